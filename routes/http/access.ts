@@ -13,13 +13,13 @@ declare module 'fastify' {
 }
 
 function askedFor(request: FastifyRequest): Admission {
-  const { allow, assurance } = request.query as Record<string, unknown>
+  const { allow, ...rest } = request.query as Record<string, unknown>
   return checkAdmission({
+    ...rest,
     allow: allow
       ?.toString()
       .split(',')
       .map((kind) => kind.trim()),
-    assurance,
   })
 }
 
