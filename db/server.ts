@@ -37,7 +37,8 @@ export function connectToServer({
     // The default back-off grows to 20 s, and would keep the service down long after a short restart.
     backoff: () => 0.2,
     onnotice: () => {},
-    connection: { application_name: 'keyturn', ...parameters },
+    // What is given here overrules the URL.
+    connection: { ...(!/[?&]application_name=/.test(url) && { application_name: 'keyturn' }), ...parameters },
   })
   return {
     orm: drizzle(client),
