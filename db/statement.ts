@@ -9,7 +9,8 @@ export type Statement<Params, Row> = (on: Executor, params: Params) => Promise<R
  * A hot statement: its SQL is built once and prepared on the server. Unlike Drizzle's `.prepare()`, it is not tied to
  * the pool, so it also runs inside a transaction.
  *
- * Rows come from the driver unmapped. Select only what both drivers read alike: text, int, float8, bool, text[].
+ * Rows come from the driver unmapped. Select only what both drivers read alike: text, uuid, int, float8, bool,
+ * text[], and bytea as a Uint8Array.
  */
 export function statement<Params extends object, Row = never>(
   build: (params: Placeholders<Params>) => SQL,

@@ -54,6 +54,16 @@ t.test('requests are answered while the server hangs', async (t) => {
   t.ok(await eventually(() => received.length === 3))
 })
 
+t.test('one mail that hangs holds up no other', async (t) => {
+  const sent = []
+  const send = ({ to }) => (to === 'slow@example.com' ? new Promise(() => {}) : Promise.resolve(sent.push(to)))
+  const { app } = await startApp(t, { core: { background: true, mailTransport: { send } } })
+  const queue = (to) => app.db.transaction((tx) => app.mailer.queue(tx, { kind: 'password_changed', to }))
+  await queue('slow@example.com')
+  for (let i = 0; i < 12; i++) await queue(newEmail())
+  t.ok(await eventually(() => sent.length === 12, 20))
+})
+
 t.test('a refused recipient is final and visible; a deferral or a refused sender is retried', async (t) => {
   const { k, port, register, queue } = await start(t)
   let senderRefused = true

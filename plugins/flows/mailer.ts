@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { setTimeout } from 'node:timers/promises'
 import type { Transaction } from '../../db/connection.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
@@ -18,7 +19,8 @@ const LEASE = 15
 /** A server that is down is tried again soon. One that defers a recipient is asked less and less often. */
 const MAX_BACK_OFF = { outage: 60, deferral: 3600 }
 /** Mail that is still deferred at this age is set aside as failed. An outage never does that, however long. */
-const MAX_DEFERRAL_MS = 5 * 86_400_000
+const MAX_DEFERRAL = 5 * 86_400
+const POLL_SECONDS = 1
 
 interface Failure {
   verdict: 'outage' | 'deferral' | 'refusal'
@@ -64,16 +66,16 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
     done.abort()
     clearInterval(renewing)
     await renewal
-    await db.transaction((tx) => (failure ? fail(tx, mail, failure) : outbox.markSent(tx, mail.id)))
+    await (failure ? db.transaction((tx) => fail(tx, mail, failure)) : outbox.markSent(db.pool, mail.id))
   }
 
   async function fail(
     tx: Transaction,
-    { id, kind, subjectId, attempts, createdAt }: QueuedMail,
+    { id, kind, subjectId, attempts, age }: QueuedMail,
     failure: Failure,
   ): Promise<void> {
     const { verdict, summary: reason } = failure
-    if (verdict === 'outage' || (verdict === 'deferral' && Date.now() - createdAt.getTime() < MAX_DEFERRAL_MS)) {
+    if (verdict === 'outage' || (verdict === 'deferral' && age < MAX_DEFERRAL)) {
       log.warn({ mailId: id, kind, attempts, reason }, 'Mail was not sent; it will be tried again.')
       return outbox.postpone(tx, id, Math.min(2 ** (attempts - 1), MAX_BACK_OFF[verdict]), reason)
     }
@@ -83,15 +85,30 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
     await audit.record(tx, { kind: 'mail_failed', subjectId, reason, detail: { mailId: id }, sampled: !subjectId })
   }
 
-  const job = jobs.every('mail', 1, async (signal) => {
-    while (!signal.aborted) {
-      const batch = await db.transaction((tx) => outbox.claim(tx, MAIL_CONNECTIONS, LEASE))
-      if (batch.length === 0 || signal.aborted) return
-      const deliveries = batch.map((mail) => deliver(mail, signal))
-      // Let all of them end before an error ends the run.
-      await Promise.allSettled(deliveries)
-      await Promise.all(deliveries)
+  // A connection is refilled as soon as it is free, so a recipient whose server is slow holds up nobody else.
+  const job = jobs.every('mail', POLL_SECONDS, async (signal) => {
+    const sending = new Set<Promise<unknown>>()
+    const errors: unknown[] = []
+    try {
+      while (!signal.aborted && errors.length === 0) {
+        const room = MAIL_CONNECTIONS - sending.size
+        const due = room > 0 ? await outbox.claim(db.pool, room, LEASE) : []
+        if (signal.aborted) break
+        for (const mail of due) {
+          const delivery: Promise<unknown> = deliver(mail, signal)
+            .catch((error: unknown) => errors.push(error))
+            .finally(() => sending.delete(delivery))
+          sending.add(delivery)
+        }
+        if (sending.size === 0) break
+        if (sending.size === MAIL_CONNECTIONS || due.length < room) {
+          await Promise.race([...sending, setTimeout(POLL_SECONDS * 1000, null, { ref: false })])
+        }
+      }
+    } finally {
+      await Promise.all(sending)
     }
+    if (errors.length > 0) throw errors[0]
   })
 
   return {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { and, eq, getTableColumns, gt, inArray, lte, ne, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, gt, inArray, ne, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
-import { deleteBatch, fromNow } from '../../db/statement.ts'
+import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { outbox } from '../../schema/outbox.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import type { LetterKind } from '../platform/letters.ts'
@@ -20,8 +20,13 @@ export interface Envelope {
   token?: string
 }
 
-export type QueuedMail = typeof outbox.$inferSelect
-export type UnsentMail = Omit<QueuedMail, 'sealed' | 'dueAt'>
+export type UnsentMail = Omit<typeof outbox.$inferSelect, 'sealed' | 'dueAt'>
+
+export interface QueuedMail extends Pick<UnsentMail, 'id' | 'kind' | 'subjectId' | 'attempts'> {
+  sealed: Uint8Array
+  /** In seconds. */
+  age: number
+}
 
 const DAY = 86_400
 const KEEP_SENT = DAY
@@ -32,33 +37,39 @@ export const SEALED_MAIL = { id: outbox.id, sealed: outbox.sealed, context: mail
 
 const pending = eq(outbox.state, 'pending')
 
+const enqueue = statement<Pick<QueuedMail, 'id' | 'kind' | 'subjectId' | 'sealed'>>(
+  (p) =>
+    sql`insert into ${outbox} (id, kind, subject_id, sealed) values (${p.id}, ${p.kind}, ${p.subjectId}, ${p.sealed})`,
+)
+
+const claim = statement<{ limit: number; lease: number }, QueuedMail>(
+  (p) => sql`
+    update ${outbox} set due_at = ${fromNow(p.lease)}, attempts = attempts + 1
+    where id = any(array(
+      select id from ${outbox} where state = 'pending' and due_at <= now()
+      order by due_at limit ${p.limit}::int for update skip locked))
+    returning id, kind, subject_id as "subjectId", attempts, sealed, date_part('epoch', now() - created_at) as age`,
+)
+
+const markSent = statement<{ id: string; keep: number }>(
+  (p) => sql`
+    update ${outbox} set state = 'sent', sealed = null, last_error = null, due_at = ${fromNow(p.keep)} where id = ${p.id}`,
+)
+
 function createOutbox({ keys }: App) {
   return {
     async enqueue(tx: Transaction, { kind, subjectId, to, token }: Envelope): Promise<void> {
       const id = randomUUID()
       const sealed = keys.seal(mailContext(id), Buffer.from(JSON.stringify({ to, token })))
-      await tx.insert(outbox).values({ id, kind, subjectId, sealed })
+      await enqueue(tx, { id, kind, subjectId: subjectId ?? null, sealed })
     },
 
     open({ id, kind, sealed }: QueuedMail): Envelope {
-      return { kind, ...JSON.parse(keys.unseal(mailContext(id), sealed ?? Buffer.alloc(0)).toString()) }
+      return { kind, ...JSON.parse(keys.unseal(mailContext(id), Buffer.from(sealed)).toString()) }
     },
 
     /** Leases the mail that has waited longest. If its sender dies, it is due again when the lease ends. */
-    claim(tx: Transaction, limit: number, lease: number): Promise<QueuedMail[]> {
-      const due = tx
-        .select({ id: outbox.id })
-        .from(outbox)
-        .where(and(pending, lte(outbox.dueAt, sql`now()`)))
-        .orderBy(outbox.dueAt)
-        .limit(limit)
-        .for('update', { skipLocked: true })
-      return tx
-        .update(outbox)
-        .set({ dueAt: fromNow(lease), attempts: sql`${outbox.attempts} + 1` })
-        .where(sql`${outbox.id} = any(array(${due}))`)
-        .returning()
-    },
+    claim: (on: Executor, limit: number, lease: number): Promise<QueuedMail[]> => claim(on, { limit, lease }),
 
     /** Renews a lease, or sets the time of the next attempt. */
     async postpone(tx: Transaction, id: string, seconds: number, lastError?: string): Promise<void> {
@@ -68,11 +79,8 @@ function createOutbox({ keys }: App) {
         .where(and(pending, eq(outbox.id, id)))
     },
 
-    async markSent(tx: Transaction, id: string): Promise<void> {
-      await tx
-        .update(outbox)
-        .set({ state: 'sent', sealed: null, lastError: null, dueAt: fromNow(KEEP_SENT) })
-        .where(eq(outbox.id, id))
+    async markSent(on: Executor, id: string): Promise<void> {
+      await markSent(on, { id, keep: KEEP_SENT })
     },
 
     async markFailed(tx: Transaction, id: string, lastError: string): Promise<void> {
