@@ -1,6 +1,6 @@
-import { and, eq, gt, isNull, lt, type SQL, sql } from 'drizzle-orm'
+import { and, eq, isNull, lt, type SQL, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
-import { deleteBatch, fromNow } from '../../db/statement.ts'
+import { deleteBatch, fromNow, type Placeholders, statement } from '../../db/statement.ts'
 import { accountTokens } from '../../schema/account-tokens.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
@@ -24,11 +24,24 @@ export interface Purpose {
   consume(tx: Transaction, token: string): Promise<Link>
 }
 
-const LINK = {
-  subjectId: accountTokens.subjectId,
-  email: accountTokens.email,
-  passwordHash: accountTokens.passwordHash,
-}
+type Shown = { hash: Buffer; purpose: Row['purpose'] }
+
+const LINK = sql`subject_id as "subjectId", email, password_hash as "passwordHash"`
+const usable = (p: Placeholders<Shown>): SQL =>
+  sql`hash = ${p.hash} and purpose = ${p.purpose} and consumed_at is null and expires_at > now()`
+
+const issue = statement<Shown & Link & { lifetime: number }>(
+  (p) => sql`
+    insert into ${accountTokens} (hash, purpose, subject_id, email, password_hash, expires_at)
+    values (${p.hash}, ${p.purpose}, ${p.subjectId}, ${p.email}, ${p.passwordHash}, ${fromNow(p.lifetime)})`,
+)
+const peek = statement<Shown, Link>((p) => sql`select ${LINK} from ${accountTokens} where ${usable(p)}`)
+const consume = statement<Shown, Link>(
+  (p) => sql`update ${accountTokens} set consumed_at = now() where ${usable(p)} returning ${LINK}`,
+)
+const voidForSubject = statement<{ subjectId: string }>(
+  (p) => sql`delete from ${accountTokens} where subject_id = ${p.subjectId}`,
+)
 
 function found([link]: Link[]): Link {
   if (!link) throw new Problem('invalid_link', { members: { field: 'token' } })
@@ -37,24 +50,15 @@ function found([link]: Link[]): Link {
 
 function createAccountTokens({ settings, keys }: App) {
   function tokensFor(purpose: Row['purpose'], lifetime: number): Purpose {
-    const usable = (token: string): SQL | undefined =>
-      and(
-        eq(accountTokens.hash, keys.tokenHash(token)),
-        eq(accountTokens.purpose, purpose),
-        isNull(accountTokens.consumedAt),
-        gt(accountTokens.expiresAt, sql`now()`),
-      )
+    const shown = (token: string): Shown => ({ hash: keys.tokenHash(token), purpose })
     return {
-      async issue(tx, link) {
+      async issue(tx, { subjectId = null, email, passwordHash = null }) {
         const token = randomToken()
-        await tx
-          .insert(accountTokens)
-          .values({ ...link, purpose, hash: keys.tokenHash(token), expiresAt: fromNow(lifetime) })
+        await issue(tx, { ...shown(token), subjectId, email, passwordHash, lifetime })
         return token
       },
-      peek: async (on, token) => found(await on.select(LINK).from(accountTokens).where(usable(token))),
-      consume: async (tx, token) =>
-        found(await tx.update(accountTokens).set({ consumedAt: sql`now()` }).where(usable(token)).returning(LINK)),
+      peek: async (on, token) => found(await peek(on, shown(token))),
+      consume: async (tx, token) => found(await consume(tx, shown(token))),
     }
   }
 
@@ -65,7 +69,7 @@ function createAccountTokens({ settings, keys }: App) {
     emailChange: tokensFor('email_change', settings.emailChangeLifetime),
 
     async voidForSubject(tx: Transaction, subjectId: string): Promise<void> {
-      await tx.delete(accountTokens).where(eq(accountTokens.subjectId, subjectId))
+      await voidForSubject(tx, { subjectId })
     },
 
     /** Once an address has an owner, nobody's pending registration for it may complete. */

@@ -60,6 +60,22 @@ const throughBinding = statement<{ subjectId: string; provider: string; provider
     from ${accounts} a where a.subject_id = ${p.subjectId}`,
 )
 
+const byEmail = statement<{ email: string }, Account>(
+  (p) => sql`select ${ACCOUNT} from ${accounts} a where email = ${p.email}`,
+)
+const byId = statement<{ id: string }, Account>(
+  (p) => sql`select ${ACCOUNT} from ${accounts} a where subject_id = ${p.id}`,
+)
+
+const setPassword = statement<{ subjectId: string; passwordHash: string }>(
+  (p) => sql`
+    update ${accounts} set password_hash = ${p.passwordHash}, hash_kind = null, credential_version = credential_version + 1
+    where subject_id = ${p.subjectId}`,
+)
+const markVerified = statement<{ subjectId: string }>(
+  (p) => sql`update ${accounts} set email_verified = true where subject_id = ${p.subjectId} and not email_verified`,
+)
+
 function createAccounts() {
   return {
     /** False if the address is taken. */
@@ -73,12 +89,12 @@ function createAccounts() {
     },
 
     async findByEmail(on: Executor, email: string): Promise<Account | undefined> {
-      const [account] = await on.select().from(accounts).where(eq(accounts.email, email))
+      const [account] = await byEmail(on, { email })
       return account
     },
 
     async findById(on: Executor, subjectId: string): Promise<Account | undefined> {
-      const [account] = await on.select().from(accounts).where(eq(accounts.subjectId, subjectId))
+      const [account] = await byId(on, { id: subjectId })
       return account
     },
 
@@ -95,10 +111,7 @@ function createAccounts() {
     },
 
     async setPassword(tx: Transaction, subjectId: string, passwordHash: string): Promise<void> {
-      await tx
-        .update(accounts)
-        .set({ passwordHash, hashKind: null, credentialVersion: sql`${accounts.credentialVersion} + 1` })
-        .where(eq(accounts.subjectId, subjectId))
+      await setPassword(tx, { subjectId, passwordHash })
     },
 
     /** The same password in a better hash. It loses to any change made meanwhile, and keeps the credential version. */
@@ -130,7 +143,7 @@ function createAccounts() {
     },
 
     async markVerified(tx: Transaction, subjectId: string): Promise<void> {
-      await tx.update(accounts).set({ emailVerified: true }).where(eq(accounts.subjectId, subjectId))
+      await markVerified(tx, { subjectId })
     },
   }
 }

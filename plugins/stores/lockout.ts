@@ -1,4 +1,4 @@
-import { eq, lt, sql } from 'drizzle-orm'
+import { lt, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, pipelined, statement } from '../../db/statement.ts'
 import { lockoutHits } from '../../schema/lockout.ts'
@@ -40,6 +40,8 @@ const lockPair = statement<{ client: string; account: string; shared: boolean }>
         then pg_advisory_xact_lock_shared(${p.client}::bigint) else pg_advisory_xact_lock(${p.client}::bigint) end,
       pg_advisory_xact_lock(${p.account}::bigint)`,
 )
+
+const clear = statement<{ bucket: Buffer }>((p) => sql`delete from ${lockoutHits} where bucket = ${p.bucket}`)
 
 const lockId = (key: Buffer): string => key.readBigInt64BE().toString()
 
@@ -114,8 +116,7 @@ function createLockout({ settings, keys }: App) {
     },
 
     async clear(tx: Transaction, bucket: Bucket): Promise<void> {
-      await lockOne(tx, { id: lockId(bucket.key) })
-      await tx.delete(lockoutHits).where(eq(lockoutHits.bucket, bucket.key))
+      await pipelined(lockOne(tx, { id: lockId(bucket.key) }), clear(tx, { bucket: bucket.key }))
     },
 
     async peekQuota(on: Executor, quota: Quota): Promise<number> {
