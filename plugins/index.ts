@@ -60,6 +60,7 @@ import passkeys from './stores/passkeys.ts'
 import peppers from './stores/peppers.ts'
 import recoveryCodes from './stores/recovery-codes.ts'
 import refreshRotation from './stores/refresh-rotation.ts'
+import sealedValues from './stores/sealed-values.ts'
 import serviceClients from './stores/service-clients.ts'
 import snapshots from './stores/snapshots.ts'
 import totp from './stores/totp.ts'
@@ -104,6 +105,7 @@ export default fp<CoreOptions>(
     app.register(serviceClients)
     app.register(hashCensus)
     app.register(snapshots)
+    app.register(sealedValues)
     app.register(userSearch)
 
     // Flows

@@ -1,8 +1,7 @@
-import { and, eq, gt, isNotNull } from 'drizzle-orm'
-import type { PgColumn } from 'drizzle-orm/pg-core'
 import type { Actor } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { SEALED_MAIL } from '../stores/outbox.ts'
+import type { SealedColumn } from '../stores/sealed-values.ts'
 import { SEALED_TOTP } from '../stores/totp.ts'
 
 declare module '../platform/decorator.ts' {
@@ -20,41 +19,22 @@ export interface Tally {
 
 const BATCH = 500
 
-function createReencryption({ db, keys, audit }: App) {
-  async function walk(
-    place: { id: PgColumn; sealed: PgColumn; context(id: string): string },
-    tally: Tally,
-  ): Promise<void> {
-    const { id, sealed, context } = place
-    for (let after: string | undefined, more = true; more; ) {
-      await db.transaction(async (tx) => {
-        const rows = (await tx
-          .select({ id, sealed })
-          .from(id.table)
-          .where(and(isNotNull(sealed), after === undefined ? undefined : gt(id, after)))
-          .orderBy(id)
-          .limit(BATCH)
-          .for('no key update')) as { id: string; sealed: Buffer }[]
-        for (const row of rows) {
-          const fresh = keys.reseal(context(row.id), row.sealed)
-          tally[typeof fresh === 'string' ? fresh : 'reencrypted']++
-          if (typeof fresh !== 'string') await tx.update(id.table).set({ sealed: fresh }).where(eq(id, row.id))
-        }
-        after = rows.at(-1)?.id
-        more = rows.length === BATCH
-      })
-    }
+function createReencryption({ db, sealedValues, audit }: App) {
+  async function walk(column: SealedColumn, tally: Tally, after?: string): Promise<void> {
+    const done = await db.transaction((tx) => sealedValues.reseal(tx, column, after, BATCH))
+    for (const { outcome } of done) tally[outcome]++
+    if (done.length === BATCH) return walk(column, tally, done.at(-1)?.id)
   }
 
   return {
     /** Moves all that is encrypted from the previous key to the current one. It is safe beside servers, and to repeat. */
     async run(by: Actor): Promise<Tally> {
       const tally = { reencrypted: 0, current: 0, unreadable: 0 }
-      for (const place of [SEALED_TOTP, SEALED_MAIL]) await walk(place, tally)
+      for (const column of [SEALED_TOTP, SEALED_MAIL]) await walk(column, tally)
       await db.transaction((tx) => audit.record(tx, { kind: 'secrets_reencrypted', detail: { ...tally }, ...by }))
       return tally
     },
   }
 }
 
-export default decorator('reencryption', ['db', 'keys', 'audit'], createReencryption)
+export default decorator('reencryption', ['db', 'sealedValues', 'audit'], createReencryption)

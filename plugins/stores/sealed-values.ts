@@ -1,0 +1,52 @@
+import { and, eq, gt, isNotNull } from 'drizzle-orm'
+import type { PgColumn } from 'drizzle-orm/pg-core'
+import type { Transaction } from '../../db/connection.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+
+declare module '../platform/decorator.ts' {
+  interface Decorators {
+    sealedValues: ReturnType<typeof createSealedValues>
+  }
+}
+
+/** A table's column `sealed`, its key, and what each value is sealed with. */
+export interface SealedColumn {
+  id: PgColumn
+  sealed: PgColumn
+  context(id: string): string
+}
+
+export interface Resealed {
+  id: string
+  outcome: 'reencrypted' | 'current' | 'unreadable'
+}
+
+/** The encrypted values of any store, for a change of key. */
+function createSealedValues({ keys }: App) {
+  return {
+    /** Moves the next `limit` values, in the order of their ids, to the current key. */
+    async reseal(
+      tx: Transaction,
+      { id, sealed, context }: SealedColumn,
+      after: string | undefined,
+      limit: number,
+    ): Promise<Resealed[]> {
+      const rows = (await tx
+        .select({ id, sealed })
+        .from(id.table)
+        .where(and(isNotNull(sealed), after === undefined ? undefined : gt(id, after)))
+        .orderBy(id)
+        .limit(limit)
+        .for('no key update')) as { id: string; sealed: Buffer }[]
+      const done: Resealed[] = []
+      for (const row of rows) {
+        const fresh = keys.reseal(context(row.id), row.sealed)
+        if (typeof fresh !== 'string') await tx.update(id.table).set({ sealed: fresh }).where(eq(id, row.id))
+        done.push({ id: row.id, outcome: typeof fresh === 'string' ? fresh : 'reencrypted' })
+      }
+      return done
+    },
+  }
+}
+
+export default decorator('sealedValues', ['keys'], createSealedValues)
