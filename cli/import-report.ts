@@ -1,15 +1,10 @@
 import { once } from 'node:events'
 import type { Totals } from '../plugins/flows/import.ts'
 import type { Refusal } from '../plugins/import/rows.ts'
+import { plain, plainLines } from './output.ts'
 
 /** Every rejected row is listed. A note that a million rows share would bury them. */
 const NOTES_SHOWN = 20
-
-const escaped = (char: string): string =>
-  char.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-
-/** Text from a file must not move the cursor, reverse a line or forge one. The escapes are valid in JSON too. */
-const harmless = (text: string): string => text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escaped)
 
 const clip = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text)
 
@@ -39,13 +34,13 @@ export function createReport({ json, dryRun }: { json: boolean; dryRun: boolean 
     if (json) {
       const before = lead
       lead = ',\n'
-      return before + harmless(JSON.stringify({ kind, ...place, who, code, detail }))
+      return before + plain(JSON.stringify({ kind, ...place, who, code, detail }))
     }
     if (kind === 'note' && reasons[code] > NOTES_SHOWN) {
       hidden++
       return ''
     }
-    return `${harmless(`${place.file}, ${place.unit} ${place.row}${who ? ` (${who})` : ''}: ${kind}, ${code}. ${detail}`)}\n`
+    return `${plain(`${place.file}, ${place.unit} ${place.row}${who ? ` (${who})` : ''}: ${kind}, ${code}. ${detail}`)}\n`
   }
 
   return {
@@ -60,7 +55,7 @@ export function createReport({ json, dryRun }: { json: boolean; dryRun: boolean 
     async end(failure?: { code: string; detail: string }): Promise<number> {
       progress('')
       if (json) {
-        const rest = harmless(JSON.stringify({ dryRun, ...totals, reasons, ...failure })).slice(1)
+        const rest = plain(JSON.stringify({ dryRun, ...totals, reasons, ...failure })).slice(1)
         await write(`${lead === ',\n' ? '' : lead}\n],${rest}\n`)
       } else {
         const counts = Object.entries(reasons).map(([code, count]) => `${code} ${count}`)
@@ -68,13 +63,9 @@ export function createReport({ json, dryRun }: { json: boolean; dryRun: boolean 
         if (counts.length > 0) await write(`Reported: ${counts.join(', ')}.\n`)
         await write(`${dryRun ? 'Dry run, nothing written: ' : ''}${summary()}.\n`)
       }
+      // A bad file's complaint quotes the file, and so keeps no line break.
       if (failure)
-        console.error(
-          `The import stopped. ${failure.detail
-            .split('\n')
-            .map(harmless)
-            .join(failure.code === 'bad_file' ? '\\n' : '\n')}`,
-        )
+        console.error(`The import stopped. ${(failure.code === 'bad_file' ? plain : plainLines)(failure.detail)}`)
       return failure ? 1 : totals.rejected > 0 ? 2 : 0
     },
   }

@@ -1,18 +1,19 @@
 import type { Command } from 'commander'
 
-/** Makes control and direction characters visible, so that a user's text cannot command or rearrange a terminal. */
+/**
+ * Makes control, direction and invisible characters visible, so that a user's text cannot command a terminal, rearrange
+ * a line or forge one. The escapes are valid in JSON too.
+ */
 export function plain(text: unknown): string {
-  return String(text ?? '').replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escapeCharacter)
+  return String(text ?? '').replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
+    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  )
 }
 
-function escapeCharacter(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
-}
+/** For text whose line breaks are our own. */
+export const plainLines = (text: string): string => text.split('\n').map(plain).join('\n')
 
-/** JSON.stringify leaves DEL, the C1 controls and direction marks as they are. */
-export function json(data: unknown): string {
-  return JSON.stringify(data, null, 2).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escapeCharacter)
-}
+export const json = (data: unknown): string => plainLines(JSON.stringify(data, null, 2))
 
 /** Aligned columns under the keys of the first row. */
 export function table(rows: object[]): string {
@@ -47,6 +48,6 @@ export async function printFailure(command: Command, error: unknown): Promise<vo
   const { code, message, reason } = toProblem(error)
   const unforeseen = code === 'internal_error' && !(error instanceof Problem)
   const detail = unforeseen && error instanceof Error ? error.message : (reason ?? message)
-  console.error(detail.split('\n').map(plain).join('\n'))
+  console.error(plainLines(detail))
   if (command.optsWithGlobals().json) console.log(json({ code: unforeseen ? 'failed' : code, detail }))
 }

@@ -1,6 +1,7 @@
 import { Secret } from 'otpauth'
 import type { TotpRecord } from '../export/records.ts'
-import { type Fields, scalar, unwrap } from './keycloak-password.ts'
+import type { Fields } from '../platform/json.ts'
+import { scalar, unwrap } from './keycloak-password.ts'
 import type { Note } from './rows.ts'
 
 const OTP_TYPES = new Set(['otp', 'totp', 'hotp'])

@@ -1,11 +1,8 @@
 import { argon2Hash, pbkdf2Hash } from '../platform/foreign-hashes.ts'
+import { type Fields, isFields, parseFields } from '../platform/json.ts'
 import type { UserRow } from './rows.ts'
 
-export type Fields = Record<string, unknown>
 type Password = Pick<UserRow, 'password' | 'passwordHash' | 'hashKind'> | { problem: string }
-
-export const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
 
 const DIGESTS = new Map<unknown, 'sha1' | 'sha256' | 'sha512'>([
   ['pbkdf2', 'sha1'],
@@ -15,12 +12,8 @@ const DIGESTS = new Map<unknown, 'sha1' | 'sha256' | 'sha512'>([
 
 /** Keycloak writes these as JSON inside a string. */
 export function unwrap(value: unknown): Fields | undefined {
-  try {
-    const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : value
-    return isFields(parsed) ? parsed : undefined
-  } catch {
-    return undefined
-  }
+  if (typeof value === 'string') return parseFields(value)
+  return isFields(value) ? value : undefined
 }
 
 export const scalar = (value: unknown): string | undefined =>

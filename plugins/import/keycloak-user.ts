@@ -1,6 +1,7 @@
+import { type Fields, isFields } from '../platform/json.ts'
 import { BadCell, readFlag, readMoment } from './cells.ts'
 import { keycloakFactors } from './keycloak-factors.ts'
-import { type Fields, isFields, keycloakPassword } from './keycloak-password.ts'
+import { keycloakPassword } from './keycloak-password.ts'
 import type { Note, Place, Row } from './rows.ts'
 
 /** What every user has in a realm that nobody configured. */

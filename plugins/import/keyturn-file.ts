@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs'
 import { deriveKey, FORMAT, unseal, VERSION } from '../export/envelope.ts'
 import type { HeaderRecord, SubjectRecord } from '../export/records.ts'
+import { parseFields } from '../platform/json.ts'
 import { BadFile } from './rows.ts'
 
 const MAX_LINE = 64 * 1024 * 1024
@@ -23,20 +24,12 @@ async function* linesOf(file: string): AsyncGenerator<string> {
   yield rest
 }
 
-function parse(text: string): Record<string, unknown> {
-  try {
-    return JSON.parse(text) ?? {}
-  } catch {
-    return {}
-  }
-}
-
 async function openHeader(
   file: string,
   text: string,
   passphrase: string | undefined,
 ): Promise<{ key: Buffer; header: HeaderRecord }> {
-  const { format, version, salt, check } = parse(text)
+  const { format, version, salt, check } = parseFields(text) ?? {}
   if (format !== FORMAT)
     throw new BadFile(file, text.startsWith(`{"format":"${FORMAT}"`) ? 'is cut off or damaged.' : NOT_OURS, 'line 1')
   if (version !== VERSION)
@@ -69,7 +62,7 @@ export async function* openExport(
       onHeader?.(opened.header)
       continue
     }
-    const { subjects, end } = parse(text)
+    const { subjects, end } = parseFields(text) ?? {}
     const opened = end ? unseal(key, 'end', line, end) : unseal(key, 'subjects', line, subjects)
     if (!opened) throw new BadFile(file, 'is cut off or was altered. Copy or export it again.', place)
     if (end) ended = true

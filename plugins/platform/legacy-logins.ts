@@ -1,4 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
+import { isFields } from './json.ts'
 
 export type Platform = 'desktop' | 'mobile'
 
@@ -31,10 +32,6 @@ export function digestOf(token: string): Buffer {
   return createHash('sha256').update(token).digest()
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text)
@@ -54,16 +51,16 @@ function listed(entries: unknown, name: string): Buffer[] {
   if (!Array.isArray(entries)) return single(entries, name)
   if (entries.length > MAX_ENTRIES) throw new StoreFault(`is too large: ${name} has over ${MAX_ENTRIES} entries`)
   return entries.flatMap((entry) => {
-    if (!isRecord(entry)) throw new StoreFault(`has the wrong shape: an entry of ${name} is not an object`)
+    if (!isFields(entry)) throw new StoreFault(`has the wrong shape: an entry of ${name} is not an object`)
     return single(entry.value, `a value in ${name}`)
   })
 }
 
 /** Damage anywhere refuses the whole: a store that is partly wrong cannot vouch for the rest. */
 export function loginsOf(auth: unknown): Logins {
-  if (!isRecord(auth)) throw new StoreFault('has the wrong shape: AUTH is not an object')
+  if (!isFields(auth)) throw new StoreFault('has the wrong shape: AUTH is not an object')
   const tokens = auth.tokens ?? {}
-  if (!isRecord(tokens)) throw new StoreFault('has the wrong shape: tokens is not an object')
+  if (!isFields(tokens)) throw new StoreFault('has the wrong shape: tokens is not an object')
   const primary = single(auth.token, 'token')
   return {
     desktop: [...primary, ...listed(tokens.desktop, 'tokens.desktop')],

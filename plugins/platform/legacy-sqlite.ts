@@ -1,6 +1,7 @@
 import { pathToFileURL } from 'node:url'
 import Database from 'libsql'
-import { isRecord, type Logins, loginsOf, parseJson, StoreFault } from './legacy-logins.ts'
+import { isFields } from './json.ts'
+import { type Logins, loginsOf, parseJson, StoreFault } from './legacy-logins.ts'
 import { HEAD_BYTES, type Snapshot } from './legacy-snapshot.ts'
 
 const MAX_DATABASE_BYTES = 64 * 1024 * 1024
@@ -28,7 +29,7 @@ function unwrap(row: { size: number; text: string } | undefined): Logins {
   if (!row) throw new StoreFault('has the wrong shape: it has no row keyv:authInfo')
   if (row.size > HEAD_BYTES) throw new StoreFault('is too large: keyv:authInfo is over 1 MiB')
   const envelope = parseJson(row.text)
-  if (!isRecord(envelope)) throw new StoreFault('has the wrong shape: keyv:authInfo is not an object')
+  if (!isFields(envelope)) throw new StoreFault('has the wrong shape: keyv:authInfo is not an object')
   const expires = envelope.expires ?? undefined
   if (expires !== undefined && typeof expires !== 'number') {
     throw new StoreFault('has the wrong shape: expires is not a number')

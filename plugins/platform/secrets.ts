@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { parseFields } from './json.ts'
 import { envName, REQUIRED_SECRETS, type Settings, SettingsError } from './settings.ts'
 
 export type Secrets = Record<(typeof REQUIRED_SECRETS)[number], string>
@@ -27,12 +28,7 @@ function storedSecret(file: string, name: string): string {
     writeFileSync(`${file}.new`, `${JSON.stringify(generateSecrets(), null, 2)}\n`, { mode: 0o600, flush: true })
     renameSync(`${file}.new`, file)
   }
-  const text = readFileSync(file, 'utf8')
-  try {
-    const value: unknown = JSON.parse(text)[name]
-    if (typeof value === 'string' && value.length >= 32) return value
-  } catch {
-    // The parser's message would quote the secrets.
-  }
+  const value = parseFields(readFileSync(file, 'utf8'))?.[name]
+  if (typeof value === 'string' && value.length >= 32) return value
   throw new SettingsError([`${file} is damaged: it has no usable ${name}. Restore it from a backup.`])
 }

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { decorator } from './decorator.ts'
+import { secretFromEnv } from './secret-file.ts'
 import { DECLARATIONS, type Declaration } from './setting-declarations.ts'
 import { isLoopback, type Rung } from './setting-types.ts'
 
@@ -36,20 +36,10 @@ export function envName(name: string): string {
 }
 
 export function settingsFromEnv(env: NodeJS.ProcessEnv, context: Context = {}): Settings {
-  return readSettings((name) => {
-    const variable = envName(name)
-    const file = (DECLARATIONS[name] as Declaration).secret && env[`${variable}_FILE`]
-    if (!file) return env[variable]
-    if (env[variable]) throw new Error(`and ${variable}_FILE are both set; keep one`)
-    let text: string
-    try {
-      text = readFileSync(file, 'utf8').replace(/[\r\n]+$/, '')
-    } catch (error) {
-      throw new Error(`cannot be read from ${variable}_FILE: ${(error as Error).message}`)
-    }
-    if (!text) throw new Error(`cannot be read from ${variable}_FILE: ${file} is empty`)
-    return text
-  }, context)
+  return readSettings(
+    (name) => ('secret' in DECLARATIONS[name] ? secretFromEnv(env, envName(name)) : env[envName(name)]),
+    context,
+  )
 }
 
 export function settingsFromOptions(options: SettingOptions, context: Context = {}): Settings {

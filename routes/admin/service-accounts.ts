@@ -1,6 +1,7 @@
 import { Type } from 'typebox'
 import { MAX_OVERLAP } from '../../plugins/platform/service-rules.ts'
 import { routes } from '../http/scope.ts'
+import { STRICT, VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 
@@ -23,13 +24,10 @@ const Account = Type.Object(fields, { description: 'The service account.' })
 const WithSecret = Type.Object({ ...fields, clientSecret: Type.String() }, { description: 'The secret is shown once.' })
 
 const params = Type.Object({ id: Type.String({ description: 'The name or the client id.' }) })
-const version = Type.Optional(Type.Integer({ description: 'The version that you read. A stale one is a conflict.' }))
 const overlap = Type.Optional(
   Type.Integer({ minimum: 0, maximum: MAX_OVERLAP, description: 'Seconds for which the old secret still works.' }),
 )
-/** A misspelt `overlap` must not leave a leaked secret working, nor a misspelt `version` skip its check. */
-const closed = { additionalProperties: false }
-const change = { params, body: Type.Object({ version }, closed), response: { 200: Account } }
+const change = { params, body: Type.Object(VERSION, STRICT), response: { 200: Account } }
 
 export default routes((app) => {
   const { serviceAccounts } = app
@@ -73,7 +71,7 @@ export default routes((app) => {
       schema: {
         summary: 'Issue a new secret. The old one works until the overlap ends.',
         params,
-        body: Type.Object({ overlap, version }, closed),
+        body: Type.Object({ overlap, ...VERSION }, STRICT),
         response: { 200: WithSecret },
       },
     },
