@@ -4,8 +4,8 @@ import t from 'tap'
 import { settingsFromEnv } from '../plugins/platform/settings.ts'
 import { newStore, PASSWORD, SECRETS, tempDir } from './support/app.ts'
 import { run } from './support/built.ts'
-import { answers, daemon, documented } from './support/deploy.ts'
-import { environment, ROOT } from './support/process.ts'
+import { answers, documented } from './support/deploy.ts'
+import { daemon, environment, ROOT } from './support/process.ts'
 import { freePort, needs } from './support/programs.ts'
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8')

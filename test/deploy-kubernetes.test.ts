@@ -5,8 +5,8 @@ import { generateSecrets } from '../plugins/platform/secrets.ts'
 import { settingsFromEnv } from '../plugins/platform/settings.ts'
 import { PASSWORD, tempDir, tokenIn } from './support/app.ts'
 import { run } from './support/built.ts'
-import { answers, clusterWithRoles, daemon, documented, needsCluster, startApiServer } from './support/deploy.ts'
-import { environment, eventually, KEYTURN, ROOT } from './support/process.ts'
+import { answers, clusterWithRoles, documented, needsCluster, startApiServer } from './support/deploy.ts'
+import { daemon, environment, eventually, KEYTURN, ROOT } from './support/process.ts'
 import { freePort, needs } from './support/programs.ts'
 
 const lines = (values) =>

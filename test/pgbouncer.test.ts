@@ -1,12 +1,10 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { chmodSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { asAdmin } from './support/admin.ts'
-import { newStore, onEnd, PASSWORD, startApp, tempDir } from './support/app.ts'
+import { newStore, PASSWORD, startApp, tempDir } from './support/app.ts'
 import { withTotp } from './support/factors.ts'
-import { eventually } from './support/process.ts'
+import { daemon } from './support/process.ts'
 import { findProgram, freePort, needs, needsPostgres } from './support/programs.ts'
 import { statuses } from './support/races.ts'
 
@@ -20,16 +18,8 @@ async function startPgBouncer(t, databaseUrl) {
   const pooling = 'pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1'
   writeFileSync(join(folder, 'ini'), `[databases]\n* = ${target}\n[pgbouncer]\n${settings}\n${pooling}\n`)
   chmodSync(folder, 0o755)
-  const child = spawn(findProgram('pgbouncer'), [
-    ...(process.getuid() === 0 ? ['-u', 'nobody'] : []),
-    join(folder, 'ini'),
-  ])
-  let log = ''
-  child.stderr.on('data', (chunk) => {
-    log += chunk
-  })
-  onEnd(t, () => child.kill('SIGKILL') && once(child, 'exit'))
-  await eventually(() => log.includes('process up'))
+  const user = process.getuid() === 0 ? ['-u', 'nobody'] : []
+  await daemon(t, [findProgram('pgbouncer'), ...user, join(folder, 'ini')], async (log) => log.includes('process up'))
   url.host = `127.0.0.1:${port}`
   return url.href
 }

@@ -1,6 +1,4 @@
-import { spawn } from 'node:child_process'
 import { generateKeyPairSync, randomBytes } from 'node:crypto'
-import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
@@ -8,7 +6,7 @@ import postgres from 'postgres'
 import { onEnd, tempDir } from './app.ts'
 import { run } from './built.ts'
 import { hasPostgres, startCluster } from './postgres.ts'
-import { environment, eventually, ROOT } from './process.ts'
+import { daemon, ROOT } from './process.ts'
 import { freePort } from './programs.ts'
 
 /** Roles belong to a whole cluster, so these tests start their own. */
@@ -18,28 +16,6 @@ export const needsCluster = () => (hasPostgres() ? {} : { skip: 'needs the Postg
 export function documented(page, text) {
   const blocks = readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(/^```\w+\n(.*?)^```/gms)
   return [...blocks].find(([, code]) => code.includes(text))[1]
-}
-
-/** Starts a program, and waits until `ready` is true. */
-export async function daemon(t, [program, ...args], ready, options = { env: environment() }) {
-  const child = spawn(program, args, options)
-  const exited = once(child, 'exit')
-  let output = ''
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.on('data', (chunk) => {
-      output += chunk
-    })
-  }
-  const stop = async (signal) => {
-    child.kill(signal)
-    return (await exited)[0]
-  }
-  onEnd(t, () => stop('SIGKILL'))
-  await eventually(() => {
-    if (child.exitCode !== null) throw new Error(`${program} exited:\n${output}`)
-    return ready().catch(() => false)
-  })
-  return { stop }
 }
 
 export const answers = (url) => async () => (await fetch(url)).ok

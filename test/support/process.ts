@@ -47,10 +47,9 @@ export async function eventually(check, seconds = 60) {
   }
 }
 
-/** Starts `keyturn serve` as a process of its own. */
-export async function serve(t, options) {
-  const port = options.port ?? (await freePort())
-  const child = spawn(KEYTURN[0], [...KEYTURN.slice(1), 'serve'], { env: environment({ ...options, port }) })
+/** Starts a program, and waits until `ready`, which is given its output so far, is true. */
+export async function daemon(t, [program, ...args], ready, options = { env: environment() }) {
+  const child = spawn(program, args, options)
   const exited = once(child, 'exit')
   let output = ''
   for (const stream of [child.stdout, child.stderr]) {
@@ -64,11 +63,19 @@ export async function serve(t, options) {
   }
   onEnd(t, () => stop('SIGKILL'))
   await eventually(() => {
-    if (child.exitCode !== null) throw new Error(`The server exited:\n${output}`)
-    return output.includes('is listening at')
+    if (child.exitCode !== null) throw new Error(`${program} exited:\n${output}`)
+    return ready(output).catch(() => false)
   })
+  return { pid: child.pid, stop, output: () => output }
+}
+
+/** Starts `keyturn serve` as a process of its own. */
+export async function serve(t, options) {
+  const port = options.port ?? (await freePort())
+  const listening = async (output) => output.includes('is listening at')
+  const server = await daemon(t, [...KEYTURN, 'serve'], listening, { env: environment({ ...options, port }) })
   const url = `http://127.0.0.1:${port}`
   const post = (path, body) =>
     fetch(url + path, { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) })
-  return { url, port, pid: child.pid, post, stop, output: () => output }
+  return { ...server, url, port, post }
 }

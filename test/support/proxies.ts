@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs'
 import { request } from 'node:http'
@@ -6,7 +5,7 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { onEnd, tempDir } from './app.ts'
-import { eventually, ROOT } from './process.ts'
+import { daemon, ROOT } from './process.ts'
 import { findProgram } from './programs.ts'
 
 /** A file under deploy/, with each key of `addresses` replaced. A key that is not in the file is an error. */
@@ -38,23 +37,10 @@ function isListening(port) {
 
 /** Runs a program until the test ends, and returns once `isReady`. */
 async function start(t, program, args, port, isReady) {
-  const child = spawn(findProgram(program), args, { env: {} })
-  const exited = once(child, 'exit')
-  let output = ''
-  for (const stream of [child.stdout, child.stderr]) {
-    stream.on('data', (chunk) => {
-      output += chunk
-    })
-  }
-  onEnd(t, () => {
-    child.kill('SIGTERM')
-    return exited
-  })
-  await eventually(() => {
-    if (child.exitCode !== null) throw new Error(`${program} exited:\n${output}`)
-    return isReady()
-  })
-  return { port, url: `http://127.0.0.1:${port}`, output: () => output }
+  const { stop, output } = await daemon(t, [findProgram(program), ...args], isReady, { env: {} })
+  // A kill would leave nginx's workers running.
+  onEnd(t, () => stop('SIGTERM'))
+  return { port, url: `http://127.0.0.1:${port}`, output }
 }
 
 /** Starts nginx with `config` as the inside of its http block. `port` is one that the config listens on. */
