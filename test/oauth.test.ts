@@ -29,6 +29,7 @@ t.test('each bad request gets its error of RFC 6749', async (t) => {
   const auth = basic(service)
   for (const [fields, authorization, error] of [
     [{ ...GRANT, scope: 'read admin' }, auth, 'invalid_scope'],
+    [{ ...GRANT, scope: ' ' }, auth, 'invalid_scope'],
     [{ grant_type: 'password' }, auth, 'unsupported_grant_type'],
     ['', auth, 'invalid_request'],
     ['grant_type=client_credentials&scope=read&scope=read', auth, 'invalid_request'],

@@ -70,6 +70,7 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
     async grant(shown: Credentials, asked: string | undefined, client: Client): Promise<ServiceToken> {
       const [service, secret] = await authenticate(shown, client)
       const scopes = asked === undefined ? service.scopes : [...new Set(asked.split(' ').filter(Boolean))]
+      if (asked?.trim() === '') throw new Problem('invalid_scope', { detail: 'scope must name at least one scope.' })
       if (!scopes.every((scope) => service.scopes.includes(scope))) throw new Problem('invalid_scope')
       const scope = scopes.join(' ') || undefined
       const expiresIn = Math.min(settings.accessTokenLifetime, secret.expiresIn ?? Number.POSITIVE_INFINITY)
