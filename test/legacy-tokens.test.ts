@@ -57,6 +57,10 @@ t.test('a bad token is refused before any read, even if the store lists it', asy
     signature: signed(`${header}.${payload}`, 'another secret'),
     HS256: signed(`${encode({ alg: 'HS256' })}.${payload}`, PANEL_SECRET, 'sha256'),
     'another algorithm named': panelToken({}, { alg: 'none' }),
+    'a critical extension': panelToken({}, { crit: ['unknown'], unknown: true }),
+    'not UTF-8': signed(
+      `${header}.${Buffer.from(JSON.stringify({ data: 'é', iat: now, exp: now + 60 }), 'latin1').toString('base64url')}`,
+    ),
     'extra claim': panelToken({ sub: 'admin' }),
     'missing claim': panelToken({ exp: undefined }),
     'empty data': panelToken({ data: '' }),

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { createHmac, type KeyObject, timingSafeEqual } from 'node:crypto'
 
 export interface LegacyClaims {
@@ -23,6 +24,7 @@ function decode(part: string): Buffer | undefined {
 }
 
 function members(bytes: Buffer): Record<string, unknown> {
+  if (!isUtf8(bytes)) return {}
   try {
     return JSON.parse(bytes.toString()) ?? {}
   } catch {
@@ -44,7 +46,9 @@ export function verifyLegacyToken(token: string, key: KeyObject, now: number): L
   if (parts.length !== 3) return undefined
   const [header, payload, signature] = parts.map(decode)
   if (!header || !payload || !signature) return undefined
-  if (members(header).alg !== 'HS384') return undefined
+  const { alg, crit } = members(header)
+  // RFC 7515 §4.1.11: a critical extension must be understood, and none is.
+  if (alg !== 'HS384' || crit !== undefined) return undefined
 
   const expected = createHmac('sha384', key).update(`${parts[0]}.${parts[1]}`).digest()
   if (signature.length !== expected.length || !timingSafeEqual(signature, expected)) return undefined
