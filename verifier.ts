@@ -1,7 +1,7 @@
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose'
 import { Problem } from './plugins/platform/errors.ts'
 import { type Admission, admit, checkAdmission, type Principal } from './plugins/platform/principal.ts'
-import { type Claims, principalOf, verifyOptions } from './plugins/platform/token-claims.ts'
+import { type Claims, hasCanonicalSignature, principalOf, verifyOptions } from './plugins/platform/token-claims.ts'
 
 export type { Admission, Principal } from './plugins/platform/principal.ts'
 export { Problem }
@@ -38,6 +38,7 @@ export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: Verif
     })
 
   return async (token = '', admission = {}) => {
+    if (!hasCanonicalSignature(token)) throw new Problem('invalid_token', { reason: 'missing or malformed signature' })
     const { payload } = await jwtVerify<Claims>(token.replace(/^Bearer +/i, ''), keys, rules).catch((error: Error) => {
       throw error instanceof Problem ? error : new Problem('invalid_token', { reason: error.message })
     })

@@ -43,6 +43,14 @@ t.test('a missing, altered, foreign or expired token is 401', async (t) => {
   }
 })
 
+t.test('a token has one spelling', async (t) => {
+  const [start, last] = [accessToken.slice(0, -1), accessToken.at(-1)]
+  const spareBitSet = start + String.fromCharCode(last.charCodeAt(0) + 1)
+  for (const token of [`${accessToken}==`, `${accessToken}\n`, `${start} ${last}`, spareBitSet]) {
+    await t.rejects(verify(token), { statusCode: 401, code: 'invalid_token' })
+  }
+})
+
 t.test('keys that cannot be fetched are 503, never 401', async (t) => {
   const cutOff = createVerifier({ jwksUrl: `http://127.0.0.1:${await freePort()}/keys`, issuer: publicUrl })
   await t.rejects(cutOff(accessToken), { statusCode: 503 })

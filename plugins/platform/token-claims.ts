@@ -23,6 +23,14 @@ export interface Claims {
   jti?: string
 }
 
+/**
+ * Whether a token ends in 64 bytes of strict base64url (RFC 7515 §2). The signature fixes the spelling of the other
+ * parts, but in its own jose forgives padding, white space and spare bits.
+ */
+export function hasCanonicalSignature(token: string): boolean {
+  return /^\.[\w-]{85}[AQgw]$/.test(token.slice(-87))
+}
+
 export function verifyOptions(issuer: string, audience: string): JWTVerifyOptions {
   return {
     issuer,
