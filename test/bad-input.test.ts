@@ -37,6 +37,7 @@ t.test('bad input gets a 4xx that names its cause', async (t) => {
   t.match((await k.refresh('token', 'too short')).json(), { status: 400, field: 'retryKey' })
   t.match((await k.session('x', '?allow=everyone')).json(), { status: 400, field: 'allow' })
   t.match((await k.session('x', '?assurance=mfa')).json(), { status: 400, field: 'assurance' })
+  t.match((await k.session('x', '?asurance=multi_factor')).json(), { status: 400, field: 'asurance' })
   t.match((await k.get('/auth/%zz')).json(), { status: 400, code: 'invalid_request' })
   t.match((await k.get('/nothing')).json(), { status: 404, code: 'not_found' })
 })
@@ -77,6 +78,18 @@ t.test('a failing query is 503, with no SQL or parameter in the response or the 
   }
   t.match(JSON.stringify(broken.logs), /42P01/)
   t.notMatch(JSON.stringify(broken.logs), /select |@example/i)
+})
+
+t.test('an address has a domain and a length that SMTP can carry', async (t) => {
+  const longest = `${'é'.repeat(121)}@example.com`
+  const domains = ['b_c.example', '-b.example', 'b-.example', '-ü.example', 'ü-.example', '123', '0x7f.1']
+  for (const email of [...domains.map((domain) => `a@${domain}`), `a${longest}`, '.a@example.com']) {
+    t.throws(() => normalizeEmail(email), { code: 'invalid_email' }, email)
+  }
+  for (const email of [longest, 'a_b@b--c.example', 'a@163.com', 'a@x', 'a@192.0.2.1', 'a@xn--bcher-kva.example']) {
+    t.equal(normalizeEmail(email), email)
+  }
+  t.equal(normalizeEmail('a@Bücher.example'), 'a@xn--bcher-kva.example')
 })
 
 t.test('normalising an address twice changes nothing', async (t) => {

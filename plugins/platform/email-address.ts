@@ -1,28 +1,41 @@
-import { domainToASCII } from 'node:url'
+import { isIPv4 } from 'node:net'
+import { domainToASCII, domainToUnicode } from 'node:url'
 import { badField } from './errors.ts'
 
-const MAX_LENGTH = 254
-/** Anything but white space and what has a meaning in a mail header, so one address can never name two recipients. */
-const LOCAL_PART = /^[^\s@<>()[\]\\,;:"]+$/
+/** RFC 5321 §4.5.3.1.3: 256 octets, less the angle brackets. */
+const MAX_BYTES = 254
+/**
+ * Anything but white space and what has a meaning in a mail header, so one address can never name two recipients.
+ * The mailer quotes a doubled or final dot, but cannot send to a leading one.
+ */
+const LOCAL_PART = /^(?!\.)[^\s@<>()[\]\\,;:"]+$/
 /** Checked before conversion too: the URL parser would decode `%41`, and stop at `/`, `?` or `#`. */
 const TYPED_DOMAIN = /^[\w.\-\P{ASCII}]+$/u
-const ASCII_DOMAIN = /^[\w-]{1,63}(\.[\w-]{1,63})*$/
+/** RFC 5321 §4.1.2, which is stricter than a URL: no underscore, and no hyphen at either end of a label. */
+const ASCII_DOMAIN = /^[a-z\d-]{1,63}(\.[a-z\d-]{1,63})*$/
+const OUTER_HYPHEN = /(^|\.)-|-(\.|$)/
+
+function asciiDomain(typed: string): string | undefined {
+  const domain = TYPED_DOMAIN.test(typed) ? domainToASCII(typed) : ''
+  if (!ASCII_DOMAIN.test(domain) || OUTER_HYPHEN.test(domainToUnicode(domain))) return undefined
+  // The URL parser reads a number as an IP address, and would turn `163` into `0.0.0.163`.
+  return isIPv4(domain) && domain !== typed ? undefined : domain
+}
 
 /** The one spelling of an address that is stored, compared and counted. Dots and `+tags` stay. */
 export function normalizeEmail(input: string, field = 'email'): string {
-  if (input.length > MAX_LENGTH * 4) throw badField('invalid_email', field, `is longer than ${MAX_LENGTH} characters`)
+  if (input.length > MAX_BYTES * 4) throw badField('invalid_email', field, `is longer than ${MAX_BYTES} bytes`)
   // Lower-casing can undo a normal form, so the second pass is what makes the function idempotent.
   const text = input.trim().normalize('NFKC').toLowerCase().normalize('NFKC')
   if (/[\p{Cc}\p{Cf}\p{Cs}]/u.test(text)) throw badField('invalid_email', field, 'must not contain control characters')
 
   const at = text.lastIndexOf('@')
   const local = text.slice(0, Math.max(at, 0))
-  const typedDomain = text.slice(at + 1)
-  const domain = TYPED_DOMAIN.test(typedDomain) ? domainToASCII(typedDomain) : ''
-  if (!LOCAL_PART.test(local) || !ASCII_DOMAIN.test(domain)) {
+  const domain = asciiDomain(text.slice(at + 1))
+  if (!LOCAL_PART.test(local) || !domain) {
     throw badField('invalid_email', field, 'must be an address such as name@example.com')
   }
   const email = `${local}@${domain}`
-  if (email.length > MAX_LENGTH) throw badField('invalid_email', field, `is longer than ${MAX_LENGTH} characters`)
+  if (Buffer.byteLength(email) > MAX_BYTES) throw badField('invalid_email', field, `is longer than ${MAX_BYTES} bytes`)
   return email
 }
