@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto'
 import fc from 'fast-check'
 import { URI } from 'otpauth'
 import t from 'tap'
-import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp } from './support/app.ts'
+import { claimsOf, newEmail, OPERATOR, ORIGIN, PASSWORD, startApp } from './support/app.ts'
 import { addPasskey, freezeClock, newAuthenticator, PRESENT, withTotp } from './support/factors.ts'
 
 const k = await startApp(t)
@@ -94,6 +94,52 @@ t.test('a new passkey must answer this session’s challenge, once, with user ve
     [...refused, await add(), await add()].map(({ statusCode }) => statusCode),
     [400, 400, 400, 200, 400],
   )
+})
+
+async function enrolment() {
+  const { accessToken: token } = await k.signIn(await k.signUp())
+  const options = (await k.post('/account/passkeys/options', { password: PASSWORD }, { token })).json()
+  const add = (changes) =>
+    status(k.post('/account/passkeys', { credential: newAuthenticator().create(options, changes) }, { token }))
+  return { options, add }
+}
+
+t.test('a ceremony in a frame counts only under an allowed origin', async (t) => {
+  const { passkey } = await withPasskey()
+  const topOrigin = 'https://other.example'
+  for (const [framing, expected] of [
+    [{ crossOrigin: true, topOrigin }, [400, 401]],
+    [{ topOrigin }, [400, 401]],
+    [{ crossOrigin: true }, [400, 401]],
+    [{ crossOrigin: true, topOrigin: ORIGIN }, [200, 200]],
+    [{ crossOrigin: false }, [200, 200]],
+  ]) {
+    const { add } = await enrolment()
+    t.same([await add({ framing }), await status(passkey.signIn({ framing }))], expected, JSON.stringify(framing))
+  }
+})
+
+t.test('a challenge counts only as it was spelt', async (t) => {
+  const { passkey } = await withPasskey()
+  const { challenge } = (await k.post('/auth/passkey/options')).json()
+  t.equal(await status(passkey.signIn({ challenge: `${challenge}=` })), 401)
+  t.equal(await status(passkey.signIn({ challenge })), 200)
+})
+
+t.test('a new passkey has an algorithm that was offered, and attests with that one', async (t) => {
+  const { options, add } = await enrolment()
+  t.same(
+    options.pubKeyCredParams.map(({ alg }) => alg),
+    [-8, -7, -257],
+  )
+  t.equal(await (await enrolment()).add({ alg: -65535 }), 400, 'RSA with SHA-1')
+  t.equal(await (await enrolment()).add({ fmt: 'packed', selfAttestedAs: -257 }), 400)
+  t.equal(await add({ fmt: 'packed', selfAttestedAs: -7 }), 200)
+})
+
+t.test('both ceremonies give a person as long as the challenge lasts', async (t) => {
+  const request = (await k.post('/auth/passkey/options')).json()
+  t.same([(await enrolment()).options.timeout, request.timeout], [600_000, 600_000])
 })
 
 t.test('its owner alone names and removes it, and its sessions end with it', async (t) => {

@@ -30,6 +30,8 @@ const LIFETIME_MS = 10 * 60_000
 const EXPIRY_BYTES = 6
 const SIGNED_BYTES = EXPIRY_BYTES + 18
 const SIGN_IN = 'sign in'
+/** EdDSA, ES256 and RS256. Left to itself, the library accepts more than it offers, RSA with SHA-1 included. */
+const ALGORITHMS = [-8, -7, -257]
 const TRANSPORTS = ['ble', 'cable', 'hybrid', 'internal', 'nfc', 'smart-card', 'usb']
 
 /** It is slow to load, and many servers never need it. */
@@ -55,9 +57,18 @@ function createWebauthn({ settings, keys }: App) {
     return authenticated(signed, purpose)
   }
 
+  /** WebAuthn §7.1 and §7.2: a ceremony in a frame must be one that is expected. The library does not look. */
+  function checkFraming(clientDataJSON: string): void {
+    const { crossOrigin, topOrigin } = JSON.parse(new TextDecoder().decode(Buffer.from(clientDataJSON, 'base64url')))
+    if ((crossOrigin || topOrigin !== undefined) && !settings.allowedOrigins.includes(topOrigin)) {
+      throw new Error('it was made in a frame of a page that ALLOWED_ORIGINS does not list')
+    }
+  }
+
   /** Runs a verification, and adds the challenge that it answered. Throws what is wrong. */
   async function answering<Result>(
     purpose: string,
+    { response }: RegistrationResponseJSON | AuthenticationResponseJSON,
     verify: (expectedChallenge: (challenge: string) => boolean) => Promise<Result>,
   ): Promise<Result & { challenge: string }> {
     let challenge = ''
@@ -69,9 +80,11 @@ function createWebauthn({ settings, keys }: App) {
       return (
         bytes.length === genuine.length &&
         timingSafeEqual(bytes, genuine) &&
+        shown === challenge &&
         bytes.readUIntBE(0, EXPIRY_BYTES) > Date.now()
       )
     })
+    checkFraming(response.clientDataJSON)
     return { ...result, challenge }
   }
 
@@ -88,6 +101,8 @@ function createWebauthn({ settings, keys }: App) {
         userName: user.email,
         userDisplayName: user.email,
         challenge: newChallenge(purpose),
+        timeout: LIFETIME_MS,
+        supportedAlgorithmIDs: ALGORITHMS,
         authenticatorSelection: { residentKey: 'required', userVerification: 'required' },
         excludeCredentials: existing.map(({ credentialId: id, transports }) => ({
           id,
@@ -98,15 +113,29 @@ function createWebauthn({ settings, keys }: App) {
 
     async verifyCreation(json: CredentialJson, purpose: string): Promise<PublicCredential & { challenge: string }> {
       const { verifyRegistrationResponse } = await library()
-      const { decodeAttestationObject } = await import('@simplewebauthn/server/helpers')
+      const { cose, decodeAttestationObject, decodeCredentialPublicKey } = await import(
+        '@simplewebauthn/server/helpers'
+      )
       const response = json as RegistrationResponseJSON
-      const { registrationInfo, challenge } = await answering(purpose, async (expectedChallenge) => {
+      const { registrationInfo, challenge } = await answering(purpose, response, async (expectedChallenge) => {
         // None was asked for. Checking a certificate chain would fetch whatever revocation list the sender names in it.
         const attestation = decodeAttestationObject(Buffer.from(response.response.attestationObject, 'base64url'))
         if (!['none', 'packed'].includes(attestation.get('fmt')) || attestation.get('attStmt').get('x5c')) {
           throw new Error('it must come without an attestation certificate')
         }
-        return verifyRegistrationResponse({ ...expected, response, expectedChallenge })
+        const result = await verifyRegistrationResponse({
+          ...expected,
+          response,
+          expectedChallenge,
+          supportedAlgorithmIDs: ALGORITHMS,
+        })
+        if (result.verified && attestation.get('fmt') === 'packed') {
+          const key = decodeCredentialPublicKey(result.registrationInfo.credential.publicKey)
+          if (attestation.get('attStmt').get('alg') !== key.get(cose.COSEKEYS.alg)) {
+            throw new Error('its attestation names another algorithm than its key')
+          }
+        }
+        return result
       }).catch((error: Error) => {
         throw badField('invalid_request', 'credential', `was refused: ${error.message.slice(0, 200)}`)
       })
@@ -139,7 +168,7 @@ function createWebauthn({ settings, keys }: App) {
         publicKey: new Uint8Array(stored.publicKey),
         counter: stored.counter,
       }
-      const result = await answering(SIGN_IN, (expectedChallenge) =>
+      const result = await answering(SIGN_IN, response, (expectedChallenge) =>
         verifyAuthenticationResponse({ ...expected, response, credential, expectedChallenge }),
       ).catch(() => undefined)
       return result?.verified

@@ -48,17 +48,21 @@ export function newAuthenticator() {
     const tail = Buffer.from([flags, 0, 0, 0, counter])
     return Buffer.concat([sha256(rpId), tail])
   }
-  const clientData = (type, challenge, origin) => Buffer.from(JSON.stringify({ type, challenge, origin }))
+  const clientData = (type, challenge, origin, framing) =>
+    Buffer.from(JSON.stringify({ type, challenge, origin, ...framing }))
 
   return {
-    create({ challenge, rp, user }, { origin = ORIGIN, flags = VERIFIED, fmt = 'none', attStmt = new Map() } = {}) {
+    create(
+      { challenge, rp, user },
+      { origin = ORIGIN, flags = VERIFIED, fmt = 'none', attStmt = new Map(), alg = -7, selfAttestedAs, framing } = {},
+    ) {
       handle = user.id
       const { x, y } = publicKey.export({ format: 'jwk' })
       const point = [x, y].map((part) => new Uint8Array(Buffer.from(part, 'base64url')))
       const key = isoCBOR.encode(
         new Map([
           [1, 2],
-          [3, -7],
+          [3, alg],
           [-1, 1],
           [-2, point[0]],
           [-3, point[1]],
@@ -71,6 +75,11 @@ export function newAuthenticator() {
         rawId,
         key,
       ])
+      const json = clientData('webauthn.create', challenge, origin, framing)
+      if (selfAttestedAs) {
+        const signature = sign('sha256', Buffer.concat([authData, sha256(json)]), privateKey)
+        attStmt.set('alg', selfAttestedAs).set('sig', new Uint8Array(signature))
+      }
       const attestation = isoCBOR.encode(
         new Map([
           ['fmt', fmt],
@@ -78,7 +87,7 @@ export function newAuthenticator() {
           ['authData', new Uint8Array(authData)],
         ]),
       )
-      const clientDataJSON = text(clientData('webauthn.create', challenge, origin))
+      const clientDataJSON = text(json)
       return { ...shell, response: { clientDataJSON, attestationObject: text(attestation), transports: ['internal'] } }
     },
 
@@ -91,8 +100,12 @@ export function newAuthenticator() {
         counter = 0,
         userHandle = handle,
         key = privateKey,
+        framing,
       } = { ...options, ...changes }
-      const [authenticatorData, json] = [data(rpId, flags, counter), clientData('webauthn.get', challenge, origin)]
+      const [authenticatorData, json] = [
+        data(rpId, flags, counter),
+        clientData('webauthn.get', challenge, origin, framing),
+      ]
       const signature = text(sign('sha256', Buffer.concat([authenticatorData, sha256(json)]), key))
       return {
         ...shell,
