@@ -34,6 +34,13 @@ function logRequest(request: FastifyRequest, reply: FastifyReply, done: () => vo
   done()
 }
 
+function notFound(request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  const methods = ['GET', 'HEAD', 'POST', 'PATCH', 'DELETE']
+  const allowed = methods.filter((method) => request.server.findRoute({ method, url: request.url }))
+  if (allowed.length === 0) return sendProblem(new Problem('not_found'), request, reply)
+  return sendProblem(new Problem('method_not_allowed'), request, reply.header('allow', allowed.join(', ')))
+}
+
 /** The standalone host, not yet started. */
 export function createServer({ logStream, ...options }: ServerOptions): App {
   const server = Fastify({
@@ -53,7 +60,7 @@ export function createServer({ logStream, ...options }: ServerOptions): App {
   })
   server.addHook('onResponse', logRequest)
   server.setErrorHandler(sendProblem)
-  server.setNotFoundHandler((request, reply) => sendProblem(new Problem('not_found'), request, reply))
+  server.setNotFoundHandler(notFound)
   server.register(keyturn, options)
   // Only here: as a plugin, Keyturn leaves the root to its host.
   server.register(entrance(options.settings))

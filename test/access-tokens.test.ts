@@ -99,8 +99,14 @@ t.test('a refusal carries the challenge of RFC 6750 that fits it', async (t) => 
   const challenge = async (url, authorization) =>
     (await k.app.inject({ url, headers: authorization ? { authorization } : {} })).headers['www-authenticate']
   const bearer = `Bearer ${(await k.signIn(user)).accessToken}`
-  t.equal(await challenge('/auth/session'), 'Bearer')
-  t.equal(await challenge('/auth/session', 'Basic YTpi'), 'Bearer')
+  t.equal(await challenge('/auth/session'), 'Bearer realm="keyturn"')
+  t.equal(await challenge('/auth/session', 'Basic YTpi'), 'Bearer realm="keyturn"')
+  t.equal((await k.refresh('unknown')).headers['www-authenticate'], 'Bearer realm="keyturn"')
+  t.equal(
+    (await k.session(`${(await k.signIn(await k.signUp())).accessToken}==`)).statusCode,
+    401,
+    'a token has one spelling',
+  )
   t.equal(await challenge('/auth/session', bearer), undefined)
   for (const url of ['/admin/users', '/auth/session?assurance=multi_factor']) {
     t.equal(await challenge(url, bearer), 'Bearer error="insufficient_scope"')

@@ -39,6 +39,9 @@ t.test('bad input gets a 4xx that names its cause', async (t) => {
   t.match((await k.session('x', '?assurance=mfa')).json(), { status: 400, field: 'assurance' })
   t.match((await k.session('x', '?asurance=multi_factor')).json(), { status: 400, field: 'asurance' })
   t.match((await k.get('/auth/%zz')).json(), { status: 400, code: 'invalid_request' })
+  t.match(await k.get('/auth/login?x=1'), { statusCode: 405, headers: { allow: /^POST$/ } })
+  t.match((await k.post('/healthz')).json(), { status: 405, code: 'method_not_allowed' })
+  t.match((await k.get('/auth/nothing')).json(), { status: 404 })
   t.match((await k.get('/nothing')).json(), { status: 404, code: 'not_found' })
 })
 
@@ -82,11 +85,11 @@ t.test('a failing query is 503, with no SQL or parameter in the response or the 
 
 t.test('an address has a domain and a length that SMTP can carry', async (t) => {
   const longest = `${'é'.repeat(121)}@example.com`
-  const domains = ['b_c.example', '-b.example', 'b-.example', '-ü.example', 'ü-.example', '123', '0x7f.1']
+  const domains = ['-b.example', 'b-.example', '-ü.example', 'ü-.example', '123', '0x7f.1']
   for (const email of [...domains.map((domain) => `a@${domain}`), `a${longest}`, '.a@example.com']) {
     t.throws(() => normalizeEmail(email), { code: 'invalid_email' }, email)
   }
-  for (const email of [longest, 'a_b@b--c.example', 'a@163.com', 'a@x', 'a@192.0.2.1', 'a@xn--bcher-kva.example']) {
+  for (const email of [longest, 'a_b@b--c_d.example', 'a@163.com', 'a@x', 'a@192.0.2.1', 'a@xn--bcher-kva.example']) {
     t.equal(normalizeEmail(email), email)
   }
   t.equal(normalizeEmail('a@Bücher.example'), 'a@xn--bcher-kva.example')

@@ -4,7 +4,7 @@ import { calculateJwkThumbprint, createLocalJWKSet, type JWK, jwtVerify } from '
 import { LruMap } from 'toad-cache'
 import { type App, decorator } from './decorator.ts'
 import { Problem } from './errors.ts'
-import { ALGORITHM, type Claims, TOKEN_TYPE, verifyOptions } from './token-claims.ts'
+import { ALGORITHM, type Claims, hasCanonicalSignature, TOKEN_TYPE, verifyOptions } from './token-claims.ts'
 
 declare module './decorator.ts' {
   interface Decorators {
@@ -67,7 +67,7 @@ async function createAccessTokens({ settings, keys, log }: App) {
     /** Checks the signature and the claims, and nothing about the session. */
     async verify(token: string): Promise<Claims> {
       let claims = verified.get(token)
-      if (!claims) {
+      if (!claims && hasCanonicalSignature(token)) {
         claims = (await jwtVerify<Claims>(token, keySet, rules).catch(() => undefined))?.payload
         if (claims) verified.set(token, claims)
       }

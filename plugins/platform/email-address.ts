@@ -11,8 +11,8 @@ const MAX_BYTES = 254
 const LOCAL_PART = /^(?!\.)[^\s@<>()[\]\\,;:"]+$/
 /** Checked before conversion too: the URL parser would decode `%41`, and stop at `/`, `?` or `#`. */
 const TYPED_DOMAIN = /^[\w.\-\P{ASCII}]+$/u
-/** RFC 5321 §4.1.2, which is stricter than a URL: no underscore, and no hyphen at either end of a label. */
-const ASCII_DOMAIN = /^[a-z\d-]{1,63}(\.[a-z\d-]{1,63})*$/
+/** RFC 5321 §4.1.2, but for the underscore: company networks use it, and their people must be able to sign in. */
+const ASCII_DOMAIN = /^[\w-]{1,63}(\.[\w-]{1,63})*$/
 const OUTER_HYPHEN = /(^|\.)-|-(\.|$)/
 
 function asciiDomain(typed: string): string | undefined {

@@ -33,6 +33,7 @@ export const PROBLEMS = {
   origin_not_allowed: [403, 'The refresh cookie needs an Origin header that ALLOWED_ORIGINS lists.'],
   registration_disabled: [403, 'Registration is turned off.'],
   not_found: [404, 'Not found.'],
+  method_not_allowed: [405, 'This path does not take that method. The Allow header lists those that it does.'],
   conflict: [409, 'It was changed in the meantime. Read it again.'],
   email_taken: [409, 'An account already has that address.'],
   name_taken: [409, 'A service account already has that name.'],

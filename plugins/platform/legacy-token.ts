@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { createHmac, type KeyObject, timingSafeEqual } from 'node:crypto'
+import { type Fields, parseFields } from './json.ts'
 
 export interface LegacyClaims {
   iat: number
@@ -23,13 +24,8 @@ function decode(part: string): Buffer | undefined {
   return bytes.toString('base64url') === part ? bytes : undefined
 }
 
-function members(bytes: Buffer): Record<string, unknown> {
-  if (!isUtf8(bytes)) return {}
-  try {
-    return JSON.parse(bytes.toString()) ?? {}
-  } catch {
-    return {}
-  }
+function members(bytes: Buffer): Fields {
+  return (isUtf8(bytes) && parseFields(bytes.toString())) || {}
 }
 
 function isTime(value: unknown): value is number {

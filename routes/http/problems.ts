@@ -31,11 +31,12 @@ export function asProblem(error: unknown): Problem {
   return code ? new Problem(code) : new Problem('invalid_request', { detail: framework?.message })
 }
 
-/** RFC 6750 §3.1. A request that tried another scheme, or none, is told of no error. */
-function bearerChallenge(code: ProblemCode, { headers }: FastifyRequest): string | undefined {
+/** RFC 6750 §3, and RFC 9110 §15.5.2 for every other 401. A request with no bearer token is told of no error. */
+function challengeFor({ code, statusCode }: Problem, { headers }: FastifyRequest): string | undefined {
   if (code === 'forbidden' || code === 'insufficient_assurance') return 'Bearer error="insufficient_scope"'
-  if (code !== 'invalid_token') return undefined
-  return /^Bearer /i.test(headers.authorization ?? '') ? 'Bearer error="invalid_token"' : 'Bearer'
+  if (code === 'invalid_client') return 'Basic realm="oauth"'
+  if (code === 'invalid_token' && /^Bearer /i.test(headers.authorization ?? '')) return 'Bearer error="invalid_token"'
+  return statusCode === 401 ? 'Bearer realm="keyturn"' : undefined
 }
 
 /** Logs a server-side failure, and sets the status and headers that go with any. */
@@ -43,7 +44,7 @@ export function announce(problem: Problem, request: FastifyRequest, reply: Fasti
   const { statusCode, code, reason, retryAfter } = problem
   if (statusCode >= 500 && reason) request.log.error({ code, reason }, 'The request could not be served.')
   if (retryAfter) reply.header('retry-after', retryAfter)
-  const challenge = bearerChallenge(code, request)
+  const challenge = challengeFor(problem, request)
   if (challenge) reply.header('www-authenticate', challenge)
   return reply.code(statusCode).header('cache-control', 'no-store')
 }

@@ -22,7 +22,6 @@ function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply)
   if (problem.code === 'unsupported_media_type') {
     problem = new Problem('invalid_request', { detail: `The body must be ${FORM}.` })
   }
-  if (problem.code === 'invalid_client') reply.header('www-authenticate', 'Basic realm="oauth"')
   const body = {
     error: OAUTH_CODES[problem.code] ?? 'invalid_request',
     error_description: problem.message.replace(/[^\x20\x21\x23-\x5b\x5d-\x7e]/g, '?'),
