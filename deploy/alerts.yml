@@ -1,4 +1,4 @@
-# Prometheus rules. They assume that the scrape job is named keyturn. docs/monitoring.md explains each.
+# Prometheus rules. They assume that the scrape job is named keyturn. See docs/monitoring.md.
 groups:
   - name: keyturn
     rules:

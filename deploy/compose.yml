@@ -10,9 +10,12 @@ x-keyturn: &keyturn
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# Only the settings named here reach Keyturn from the environment file.
 x-settings: &settings
   PUBLIC_URL: ${PUBLIC_URL:-http://localhost:3000}
   TRUST_PROXY: ${TRUST_PROXY:-}
+  ALLOWED_ORIGINS: ${ALLOWED_ORIGINS:-}
+  REGISTRATION_ENABLED: ${REGISTRATION_ENABLED:-}
   SMTP_URL: ${SMTP_URL:-smtp://mailpit:1025}
   MAIL_FROM: ${MAIL_FROM:-no-reply@example.com}
   AUTH_JWT_SECRET: ${AUTH_JWT_SECRET:?see docs/kubernetes.md}
