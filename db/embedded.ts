@@ -1,9 +1,12 @@
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { PGlite } from '@electric-sql/pglite'
+import { type Extension, PGlite } from '@electric-sql/pglite'
 import { drizzle } from 'drizzle-orm/pglite'
 import type { Connection } from './connection.ts'
 import { lockFolder } from './folder-lock.ts'
+
+/** PGlite makes all of its 128 MB resident at the start. What falls out of this is still in the system's page cache. */
+const SMALL_CACHE = ['-c', 'shared_buffers=32MB']
 
 export async function openEmbedded(dataDir: string): Promise<Connection> {
   mkdirSync(dataDir, { recursive: true, mode: 0o700 })
@@ -11,11 +14,7 @@ export async function openEmbedded(dataDir: string): Promise<Connection> {
   try {
     const folder = join(dataDir, 'db')
     if (!existsSync(folder)) await create(folder)
-    const client = await PGlite.create(folder, {
-      // -F turns fsync off, and the default fdatasync does nothing under Emscripten.
-      startParams: [...PGlite.defaultStartParams.filter((param) => param !== '-F'), '-c', 'wal_sync_method=fsync'],
-    })
-    await passSyncsToDisk(client, folder)
+    const client = await start(folder)
     return { orm: drizzle(client), close: () => client.close().finally(unlock) }
   } catch (error) {
     unlock()
@@ -23,33 +22,68 @@ export async function openEmbedded(dataDir: string): Promise<Connection> {
   }
 }
 
+async function start(folder: string): Promise<PGlite> {
+  let reason: string | undefined
+  let aborted = false
+  const onAbort = (): void => {
+    aborted = true
+  }
+  const setup: Extension['setup'] = async (_client, options) => ({
+    emscriptenOpts: { ...options, onAbort, preRun: [...options.preRun, passSyncsToDisk] },
+  })
+  const client = await PGlite.create(folder, {
+    // -F turns fsync off, and the default fdatasync does nothing under Emscripten.
+    startParams: [
+      ...PGlite.defaultStartParams.filter((p) => p !== '-F'),
+      '-c',
+      'wal_sync_method=fsync',
+      ...SMALL_CACHE,
+    ],
+    extensions: { durability: { name: 'durability', setup } },
+    onStderr(line) {
+      reason = /^[^[]*\[\d+\] (?:FATAL|PANIC): +(.*)/.exec(line)?.[1] ?? reason
+      return false
+    },
+  }).catch((cause: Error) => {
+    throw new Error(`The embedded database in ${folder} cannot be opened: ${reason ?? cause.message}`, { cause })
+  })
+
+  // Postgres aborts when it cannot write or sync its log. PGlite swallows that, and its next statement spins for ever.
+  const execute = client.execProtocolRawSync.bind(client)
+  client.execProtocolRawSync = (message) => {
+    const reply = aborted ? undefined : execute(message)
+    if (reply && !aborted) return reply
+    throw new Error(`The embedded database has stopped until Keyturn is restarted: ${reason ?? 'aborted'}`)
+  }
+  return client
+}
+
 /** Builds the cluster beside its place and then moves it in, so that a kill cannot leave half of one. */
 async function create(folder: string): Promise<void> {
   const draft = `${folder}.new`
   rmSync(draft, { recursive: true, force: true })
   mkdirSync(draft, { mode: 0o700 })
-  await (await PGlite.create(draft)).close()
+  await (await PGlite.create(draft, { initDbStartParams: SMALL_CACHE })).close()
   for (const name of ['.', ...readdirSync(draft, { recursive: true, encoding: 'utf8' })]) syncPath(join(draft, name))
   renameSync(draft, folder)
   syncPath(join(folder, '..'))
 }
 
-interface EmscriptenNode {
-  stream_ops: { fsync?(stream: { nfd?: number; path: string }): number }
+interface NodeFileSystem {
+  stream_ops: { fsync?(stream: { nfd?: number; node: unknown }): number }
+  realPath(node: unknown): string
+  /** Turns an error of Node's into the errno that Postgres expects. */
+  tryFSOperation(operation: () => void): void
 }
 
 /**
- * Emscripten's Node file system has no fsync, so a commit would only reach the page cache. All of its files share one
- * table of operations, which gains one here. This leans on internals: PGlite is pinned, and a test counts the syncs.
+ * Emscripten's Node file system has no fsync, so a commit would only reach the page cache. It gains one before Postgres
+ * starts, since crash recovery needs it too. This leans on internals: PGlite is pinned, and tests count the syncs.
  */
-async function passSyncsToDisk(client: PGlite, folder: string): Promise<void> {
-  const { rows } = await client.query<{ data_directory: string }>('show data_directory')
-  const mount = rows[0]?.data_directory ?? ''
-  const node = client.Module.FS.lookupPath(`${mount}/PG_VERSION`, {}).node as unknown as EmscriptenNode
-  node.stream_ops.fsync = (stream) => {
+function passSyncsToDisk({ NODEFS }: { NODEFS: NodeFileSystem }): void {
+  NODEFS.stream_ops.fsync = ({ nfd, node }) => {
     // A directory is opened without a descriptor of the host.
-    if (stream.nfd === undefined) syncPath(join(folder, stream.path.slice(mount.length)))
-    else fsyncSync(stream.nfd)
+    NODEFS.tryFSOperation(() => (nfd === undefined ? syncPath(NODEFS.realPath(node)) : fsyncSync(nfd)))
     return 0
   }
 }
