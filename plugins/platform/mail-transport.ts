@@ -1,4 +1,5 @@
 import { access, constants, mkdir, rename, writeFile } from 'node:fs/promises'
+import { connect, type Socket } from 'node:net'
 import { join } from 'node:path'
 import { type App, decorator } from './decorator.ts'
 import { isLoopback } from './setting-types.ts'
@@ -28,15 +29,30 @@ export interface MailTransport {
 export const MAIL_CONNECTIONS = 5
 
 interface SmtpError {
-  code?: string
   command?: string
   responseCode?: number
+  /** The recipients at fault. */
+  rejected?: string[]
 }
 
 /** Only a verdict on this recipient or message is final. A refused login or sender is a setting to mend. */
-function isPermanent({ command, responseCode = 0, code }: SmtpError): boolean {
-  if (command === 'API') return code === 'EENVELOPE'
+function isPermanent({ command, responseCode = 0, rejected }: SmtpError): boolean {
+  if (command === 'API') return rejected !== undefined
   return responseCode >= 500 && responseCode !== 530 && (command === 'RCPT TO' || command === 'DATA')
+}
+
+/** Given a string, nodemailer reads `:`, `(` and `"` in the name as the syntax of an address list. */
+function parseSender(text: string): string | { name: string; address: string } {
+  const [, name = '', address] = /^(.*?) *<(.+)>$/.exec(text) ?? []
+  return address ? { name: /^"(.*)"$/.exec(name)?.[1]?.replace(/\\(.)/g, '$1') ?? name, address } : text
+}
+
+/** nodemailer asks the name server even for `localhost`, and would send a password in the clear to what it answers. */
+function connectLocally(
+  { port, secure }: { port?: number | string | undefined; secure?: boolean | undefined },
+  done: (error: null, result: { connection: Socket }) => void,
+): void {
+  done(null, { connection: connect(Number(port ?? (secure ? 465 : 587)), 'localhost') })
 }
 
 async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<MailTransport> {
@@ -44,9 +60,12 @@ async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<M
   const defaults = {
     pool: true,
     maxConnections: MAIL_CONNECTIONS,
-    maxRequeues: 0,
-    connectionTimeout: 10_000,
-    greetingTimeout: 30_000,
+    // The pool rests for 100 ms whenever it replaces a connection.
+    maxMessages: 1000,
+    // Only mail of which nothing was sent is requeued, as when the server ends a connection that it finds too old.
+    maxRequeues: 1,
+    // This includes the wait for the greeting, which some servers delay on purpose.
+    connectionTimeout: 30_000,
     socketTimeout: 60_000,
     requireTLS: url.username !== '' && !isLoopback(url.hostname),
   }
@@ -54,8 +73,10 @@ async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<M
     if (!url.searchParams.has(name)) url.searchParams.set(name, String(value))
   }
   const { createTransport } = await import('nodemailer')
-  const smtp = createTransport(url.href)
-  app.addHook('onClose', async () => smtp.close())
+  const local = /(^|\.)localhost$/i.test(url.hostname)
+  const smtp = createTransport({ url: url.href, ...(local && { getSocket: connectLocally }) })
+  // A delivery that is still under way has been put back in the queue by now.
+  app.addHook('onClose', async () => smtp.close({ force: true }))
   const domain = new URL(app.settings.publicUrl).hostname
 
   return {
@@ -64,7 +85,7 @@ async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<M
       smtp
         .sendMail({
           ...content,
-          from,
+          from: parseSender(from),
           to: { name: '', address: to },
           messageId: `<${id}@${domain}>`,
           headers: { 'Auto-Submitted': 'auto-generated' },
