@@ -8,7 +8,7 @@ import { exportPassphrase } from './passphrase.ts'
 const MIN_PASSPHRASE = 12
 
 function exportTo(passphrase: string, write: (line: string) => Promise<void>): Promise<ExportCounts> {
-  return onCore((app, by) => app.accountExport.run(passphrase, write, by))
+  return onCore((app, by) => app.accountExport.run(passphrase, write, by), { existing: true })
 }
 
 async function toFile(passphrase: string, file: string): Promise<ExportCounts> {

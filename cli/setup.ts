@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { onCore } from './action.ts'
-import type { Finding } from './checkup.ts'
+import type { Finding } from './finding.ts'
 import { print, table } from './output.ts'
 
 export function addSetupCommands(program: Command): void {
@@ -26,7 +26,7 @@ export function addSetupCommands(program: Command): void {
 
   program
     .command('doctor')
-    .description('check the settings, the database, its migrations and mail, changing nothing')
+    .description('check the settings, the database, its migrations, the encryption key and mail, changing nothing')
     .action(async (_options, command: Command) => {
       const { checkUp } = await import('./checkup.ts')
       const findings: Finding[] = []
@@ -43,7 +43,7 @@ export function addSetupCommands(program: Command): void {
       const tally = await onCore((app, by) => app.reencryption.run(by))
       const verdict = tally.unreadable
         ? 'Neither key opens some values: keep every old key until you find theirs.'
-        : 'The previous key is no longer needed.'
+        : 'Everything is under AUTH_ENCRYPTION_KEY, so no previous key is needed.'
       print(command, tally, `${table([tally])}\n\n${verdict}`)
       if (tally.unreadable) process.exitCode = 1
     })

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { UserReport } from '../plugins/flows/diagnosis.ts'
+import { linkBase } from '../plugins/platform/letters.ts'
 import { onCore, paged, versioned } from './action.ts'
 import { plain, print, printPage, table } from './output.ts'
 import { eventRows } from './records.ts'
@@ -69,13 +70,13 @@ export function addUserCommands(program: Command): void {
     .command('invite <email>')
     .description('mail a first-password link, to a new user or again to one who has no password')
     .action(async (email: string, _options, command: Command) => {
-      const user = await onCore(async (app, by) => {
-        const invited = await app.userAdmin.invite(email, by)
-        // With an embedded database no server is running to send it.
+      await onCore(async (app, by) => {
+        const user = await app.userAdmin.invite(email, by)
+        // With an embedded database no server is running to send it, so the link follows this command's settings.
         if (app.db.embedded) await app.mailer.flush()
-        return invited
+        const link = app.db.embedded ? ` The link leads to ${linkBase(app.settings)}.` : ''
+        print(command, user, `${plain(user.email)} (${user.id}) is invited.${link}`)
       })
-      print(command, user, `${plain(user.email)} (${user.id}) is invited.`)
     })
 
   for (const [action, description, outcome] of ACTIONS) {

@@ -42,6 +42,14 @@ export async function pendingMigrations(on: Executor): Promise<Migration[]> {
   return known.filter((migration) => !done.includes(migration.folderMillis))
 }
 
+/** Whether this role owns the schema or, if there is none yet, may create it. */
+export async function mayMigrate(on: Executor): Promise<boolean> {
+  const [role] = await on.select({ may: sql<boolean>`may` }).from(sql`coalesce(
+    (select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = 'keyturn'),
+    has_database_privilege(current_database(), 'create')) as may`)
+  return role?.may ?? false
+}
+
 /**
  * Applies what is pending, all or nothing, and returns how many there were. Drizzle's own migrator takes no lock;
  * this one takes a transaction's, which also holds through a pooler.

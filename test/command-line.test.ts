@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { embeddedDir, newStore, SECRETS, startApp, tempDir } from './support/app.ts'
+import { withTotp } from './support/factors.ts'
 import { PANEL_SECRET, writeStore } from './support/legacy-panel.ts'
 import { keyturn } from './support/process.ts'
 import { freePort, needsPostgres } from './support/programs.ts'
@@ -78,4 +79,30 @@ t.test('doctor reports each part, and changes nothing', needsPostgres, async (t)
   t.ok(JSON.parse((await keyturn(['migrate', '--json'], options)).stdout).applied > 0)
   t.same(await doctor(), [0, 'settings ok', 'database ok', 'migrations ok', ...rest])
   t.same(received, [])
+})
+
+t.test('doctor finds a key that does not open the TOTP secrets', needsPostgres, async (t) => {
+  const k = await startApp(t)
+  await withTotp(k)
+  const options = {
+    ...SECRETS,
+    ...k.store,
+    mailDir: tempDir(t),
+    authEncryptionKey: 'another key, which is just as long',
+  }
+  t.match(await keyturn(['doctor'], options), { status: 1, stdout: /encryption key +failed +1 of 1/ })
+  const mended = { ...options, authEncryptionKeyPrevious: SECRETS.authEncryptionKey }
+  t.match(await keyturn(['doctor'], mended), { status: 0, stdout: /encryption key +ok/ })
+})
+
+t.test('a forgotten DATABASE_URL does not give an empty export', async (t) => {
+  const dataDir = tempDir(t)
+  const exported = await keyturn(['export', join(dataDir, 'all')], { dataDir, exportPassphrase: 'a long passphrase' })
+  t.match(exported, { status: 1, stderr: /DATABASE_URL is not set, and .* holds no embedded database/ })
+  t.same(readdirSync(dataDir), [])
+})
+
+t.test('a password that breaks its URL is named as the cause', async (t) => {
+  const { stdout } = await keyturn(['doctor'], { smtpUrl: 'smtps://me:p#ss@localhost:1', mailFrom: 'a@example.com' })
+  t.match(stdout, /SMTP_URL is not a valid URL.*%23/)
 })

@@ -20,6 +20,7 @@ t.test('two roles', needsCluster(), async (t) => {
   const database = await clusterWithRoles(t)
   const options = { ...SECRETS, mailDir: tempDir(t), port: await freePort(), databaseUrl: database.serverUrl }
   t.match(await keyturn(['serve'], options), { status: 1, stderr: /Run `keyturn migrate` as the role that owns/ })
+  t.match(await keyturn(['doctor'], options), { status: 1, stdout: /migrations +failed .*this role may not/ })
   await migrateDatabase(settingsFromOptions({ ...options, databaseUrl: database.ownerUrl }))
   await t.rejects(migrateDatabase(settingsFromOptions(options)), /grants\.sql/)
   await database.grant()

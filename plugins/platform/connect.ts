@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import type { Connection } from '../../db/connection.ts'
 import { migrate, pendingMigrations } from '../../db/migrator.ts'
 import { connectToServer } from '../../db/server.ts'
@@ -9,6 +11,11 @@ const MIGRATION_TIMEOUT = 3600
 
 async function openEmbedded({ dataDir }: Settings): Promise<Connection> {
   return (await import('../../db/embedded.ts')).openEmbedded(dataDir)
+}
+
+/** Whether connecting would create an embedded database. */
+export function isNewEmbedded({ databaseUrl, dataDir }: Settings): boolean {
+  return !databaseUrl && !existsSync(join(dataDir, 'db'))
 }
 
 /** One connection, to a database that may lack its tables. */

@@ -14,7 +14,7 @@ export function encryptionKey(secret: string): Buffer {
   return Buffer.from(hkdfSync('sha256', secret, '', 'keyturn encryption', 32))
 }
 
-function createKeys({ settings }: App) {
+export function createKeys({ settings }: Pick<App, 'settings'>) {
   const secrets = loadSecrets(settings)
   const pepper = createSecretKey(secrets.authTokenPepper, 'utf8')
   const current = encryptionKey(secrets.authEncryptionKey)

@@ -14,9 +14,11 @@ function validFor(seconds: number): string {
   return `The link works once, within ${span}.`
 }
 
+export const linkBase = (settings: Settings): string => settings.mailLinkBaseUrl ?? `${settings.publicUrl}/ui`
+
 /** The token goes in the fragment, which browsers send to no server and put in no Referer. */
 function link(settings: Settings, page: string, token?: string): string {
-  return `${settings.mailLinkBaseUrl ?? `${settings.publicUrl}/ui`}/${page}${token ? `#token=${token}` : ''}`
+  return `${linkBase(settings)}/${page}${token ? `#token=${token}` : ''}`
 }
 
 /** The words of every mail. None quotes anything that a stranger typed. */

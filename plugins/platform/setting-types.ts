@@ -95,8 +95,12 @@ export function url(...schemes: string[]): Parser<string> {
     const value = text.trim()
     const prefixes = schemes.map((scheme) => `${scheme}://`)
     expect(
-      prefixes.some((prefix) => value.toLowerCase().startsWith(prefix)) && URL.canParse(value),
+      prefixes.some((prefix) => value.toLowerCase().startsWith(prefix)),
       `must be a URL that starts with ${prefixes.join(' or ')}`,
+    )
+    expect(
+      URL.canParse(value),
+      'is not a valid URL. Check the host and port; in a password, write # / ? as %23 %2F %3F',
     )
     return value
   }
