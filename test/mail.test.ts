@@ -131,6 +131,17 @@ t.test('a server that answers 421 is down, so its mail is kept however long that
   t.match(await queue(), [{ state: 'pending', last_error: /421/ }])
 })
 
+t.test('a message that is greylisted after DATA is deferred, and not tried for ever', async (t) => {
+  const { k, port, register, queue } = await start(t)
+  await startSmtp(t, port, {
+    onData: (body, _session, done) => body.resume().on('end', () => done(refusal(451, 'Later'))),
+  })
+  await register()
+  await k.passTime(6 * 86_400)
+  await k.app.mailer.flush()
+  t.match(await queue(), [{ state: 'failed', last_error: /451/ }])
+})
+
 t.test('an internationalised address gets its mail', async (t) => {
   const { k, port, register } = await start(t)
   const received = await startSmtp(t, port)

@@ -32,7 +32,7 @@ function describe(error: unknown): Failure {
   const { permanent, name, code, responseCode, command } = Object(error)
   const codes = [code ?? name ?? 'error', responseCode, command && `at ${command}`].filter(Boolean).join(' ')
   // 421 answers any command when the server is going down, and says nothing about the recipient.
-  const deferred = command === 'RCPT TO' && responseCode < 500 && responseCode !== 421
+  const deferred = (command === 'RCPT TO' || command === 'DATA') && responseCode < 500 && responseCode !== 421
   const verdict = permanent === true ? 'refusal' : deferred ? 'deferral' : 'outage'
   return { verdict, summary: (error instanceof Problem && error.reason) || codes }
 }
