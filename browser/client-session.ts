@@ -1,5 +1,5 @@
 import { stopwatch } from './client-clock.ts'
-import { cookieBlocked, hasStatus, KeyturnError, networkError } from './client-error.ts'
+import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './client-error.ts'
 import type { Send } from './client-http.ts'
 import { createLock, type Lease } from './client-lock.ts'
 import { type ClientStorage, createStore } from './client-store.ts'
@@ -161,6 +161,7 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     /** Every call that starts a session comes through here. */
     signIn: (path: string, body: object): Promise<User> =>
       exclusive(async (lease) => {
+        if (!storage && !globalThis.indexedDB) throw own('storage', 'Outside a browser, createClient needs storage.')
         const next = await obtain(lease, path, { ...body, transport: storage ? 'body' : 'cookie' })
         const saved = storage ? {} : await store.read()
         lease.check()

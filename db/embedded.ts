@@ -1,4 +1,14 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs'
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { type Extension, PGlite } from '@electric-sql/pglite'
 import { drizzle } from 'drizzle-orm/pglite'
@@ -9,7 +19,8 @@ import { lockFolder } from './folder-lock.ts'
 const SMALL_CACHE = ['-c', 'shared_buffers=32MB']
 
 export async function openEmbedded(dataDir: string): Promise<Connection> {
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 })
+  // The folder holds secrets, and by default lies in somebody's project. One that was there already may hold more.
+  if (mkdirSync(dataDir, { recursive: true, mode: 0o700 })) writeFileSync(join(dataDir, '.gitignore'), '*\n')
   const unlock = lockFolder(dataDir)
   try {
     const folder = join(dataDir, 'db')

@@ -146,6 +146,7 @@ t.test('fetch gives the token to listed origins only', async (t) => {
   for (const origin of ['http://api.test', 'https://api.test:8443', 'https://api.test.other.test'])
     await client.fetch(`${origin}/x`)
   t.same(sent, [true, true, false, false, false])
+  await t.rejects(createClient({ baseUrl: rig.url }).login('a@example.com', 'x'), /needs storage/)
   t.throws(() => createClient({ baseUrl: rig.url, apiOrigins: ['localhost:3000'] }), /http\(s\) URLs/)
 })
 

@@ -161,7 +161,7 @@ for (const [name, startProxy] of Object.entries(PROXIES)) {
 }
 
 t.test('the Kubernetes files say what the tested ones say', async (t) => {
-  const addresses = { 'keyturn.default.svc.cluster.local': '127.0.0.1' }
+  const addresses = { 'keyturn.keyturn.svc.cluster.local': '127.0.0.1' }
   const options = (yaml) => yaml.match(/(?<=^ +)(address|trustForwardHeader|auth\w+): .*/gm)
   t.strictSame(
     options(shipped('forward-auth/kubernetes/traefik.yml', addresses)),

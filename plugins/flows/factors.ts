@@ -1,6 +1,7 @@
 import type { Executor, Transaction } from '../../db/connection.ts'
 import type { Actor, Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
+import type { LetterKind } from '../platform/letters.ts'
 import type { EventKind } from '../stores/audit.ts'
 import type { Subject } from '../stores/identity-directory.ts'
 import { PASSKEY_PROVIDER } from '../stores/passkeys.ts'
@@ -17,6 +18,17 @@ export interface FactorSummary {
   recoveryCodesLeft: number
   passkeys: { id: string; name: string; suspended: boolean; createdAt: string; lastUsedAt: string | null }[]
 }
+
+/** Each change of factors, and the mail that tells the owner of it. */
+const NOTICES = {
+  totp_enabled: 'totp_enabled',
+  totp_removed: 'factors_changed',
+  recovery_codes_replaced: 'factors_changed',
+  passkey_added: 'passkey_added',
+  passkey_confirmed: 'factors_changed',
+  passkey_removed: 'factors_changed',
+  factors_cleared: 'factors_changed',
+} as const satisfies Partial<Record<EventKind, LetterKind>>
 
 /** What TOTP and passkeys have in common: which an account has, the notice of a change, and clearing them. */
 function createFactors(app: App) {
@@ -43,7 +55,7 @@ function createFactors(app: App) {
   async function announce(
     tx: Transaction,
     subject: Subject,
-    kind: EventKind,
+    kind: keyof typeof NOTICES,
     by: Actor | { client: Client },
   ): Promise<void> {
     const subjectId = subject.id
@@ -51,8 +63,7 @@ function createFactors(app: App) {
     await identityDirectory.updateSubject(tx, subject)
     // Its proof was given for the account as it was before this change.
     await totp.dropPending(tx, subjectId)
-    const letter = kind === 'totp_enabled' || kind === 'passkey_added' ? kind : 'factors_changed'
-    if (account) await mailer.queue(tx, { kind: letter, to: account.email, subjectId })
+    if (account) await mailer.queue(tx, { kind: NOTICES[kind], to: account.email, subjectId })
     await audit.record(tx, { kind, subjectId, ...by })
   }
 

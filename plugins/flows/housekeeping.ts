@@ -41,7 +41,8 @@ function createHousekeeping({
   })
 
   const pepperCheck = jobs.every('pepper check', PEPPER_HEARTBEAT, async () => {
-    if (await db.transaction((tx) => peppers.announce(tx, PEPPER_HEARTBEAT * 3))) {
+    // An embedded database has no other replica.
+    if (!db.embedded && (await db.transaction((tx) => peppers.announce(tx, PEPPER_HEARTBEAT * 3)))) {
       log.error(
         'Another replica uses a different AUTH_TOKEN_PEPPER. Each refuses the refresh tokens and links of the other. ' +
           'If you have just changed the pepper, this message stops two minutes after the last old replica.',

@@ -7,7 +7,7 @@ metadata:
   namespace: default
   annotations:
     # Do not add auth-cache-key: a cached answer would outlive a logout.
-    nginx.ingress.kubernetes.io/auth-url: http://keyturn.default.svc.cluster.local:3000/auth/session?allow=user
+    nginx.ingress.kubernetes.io/auth-url: http://keyturn.keyturn.svc.cluster.local:3000/auth/session?allow=user
     nginx.ingress.kubernetes.io/auth-method: GET
     nginx.ingress.kubernetes.io/auth-response-headers: X-Auth-Subject,X-Auth-Subject-Type,X-Auth-Provider,X-Auth-Assurance
 spec:

@@ -7,7 +7,7 @@ metadata:
   namespace: default
 spec:
   forwardAuth:
-    address: http://keyturn.default.svc.cluster.local:3000/auth/session?allow=user
+    address: http://keyturn.keyturn.svc.cluster.local:3000/auth/session?allow=user
     trustForwardHeader: false
     authRequestHeaders: [Authorization, User-Agent]
     authResponseHeadersRegex: "(?i)^x[^a-z0-9]auth[^a-z0-9]"
