@@ -1,18 +1,36 @@
-import DataLoader from 'dataloader'
 import { type Placeholder, type SQL, sql } from 'drizzle-orm'
 
-const MAX_BATCH = 100
+/** A larger batch saves little more, and the event loop would stand idle while the database worked through it. */
+const MAX_BATCH = 16
 
 /**
- * Lets the calls of one turn of the event loop share a statement, and so a round trip and a commit. A lone call waits
- * for nothing. Nothing is cached, and the statement starts after every call in it was made: its answer is as live as
- * one of the call's own. `run` returns one result for each item, in order.
+ * Lets the calls of one turn of the event loop share a statement, and so a round trip and a commit. A full batch leaves
+ * at once, so the database works on it while the next requests are read; a lone call waits for nothing. Nothing is
+ * cached, and the statement starts after every call in it was made: its answer is as live as one of the call's own.
+ * `run` returns one result for each item, in order.
  */
 export function batched<Item, Result>(
   run: (items: readonly Item[]) => Promise<Result[]>,
 ): (item: Item) => Promise<Result> {
-  const loader = new DataLoader(run, { cache: false, batchScheduleFn: setImmediate, maxBatchSize: MAX_BATCH })
-  return (item) => loader.load(item)
+  const waiting: { item: Item; resolve(result: Result): void; reject(error: unknown): void }[] = []
+
+  async function dispatch(): Promise<void> {
+    const calls = waiting.splice(0)
+    if (calls.length === 0) return
+    try {
+      const results = await run(calls.map(({ item }) => item))
+      for (const [index, { resolve }] of calls.entries()) resolve(results[index] as Result)
+    } catch (error) {
+      for (const { reject } of calls) reject(error)
+    }
+  }
+
+  return (item) =>
+    new Promise((resolve, reject) => {
+      const count = waiting.push({ item, resolve, reject })
+      if (count === MAX_BATCH) void dispatch()
+      else if (count === 1) setImmediate(dispatch)
+    })
 }
 
 /** An array parameter whose length the planner cannot see. Otherwise it would plan the statement anew for each batch. */

@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm'
 import t from 'tap'
+import { batched } from '../db/batch.ts'
 import { claimsOf, OPERATOR, startApp } from './support/app.ts'
 import { needsPostgres } from './support/programs.ts'
 
@@ -42,6 +43,22 @@ t.test('requests that share a statement each get their own answer', async (t) =>
   t.strictSame(
     next.map((response) => response.json().accessToken).map((token) => token && claimsOf(token).sub),
     expected,
+  )
+})
+
+t.test('a crowd is split into batches, and a failure stays within its own', async (t) => {
+  const sizes = []
+  const double = batched(async (items) => {
+    sizes.push(items.length)
+    if (items.includes(20)) throw new Error('failed')
+    return items.map((item) => item * 2)
+  })
+  const items = Array.from({ length: 35 }, (_, i) => i)
+  const answers = await Promise.all(items.map((item) => double(item).catch(({ message }) => message)))
+  t.strictSame(sizes, [16, 16, 3])
+  t.strictSame(
+    answers,
+    items.map((item) => (item >= 16 && item < 32 ? 'failed' : item * 2)),
   )
 })
 
