@@ -10,8 +10,8 @@ const atLeast = (least: number) => (text: string) => {
 export function parseOptions() {
   const command = new Command('npm run bench --')
     .addArgument(new Argument('[scenarios...]', 'all, unless some are named').choices(Object.keys(scenarios)))
-    .option('--rounds <n>', 'measured rounds for each entrant', atLeast(1), 3)
-    .option('--seconds <n>', 'length of a round', atLeast(1), 3)
+    .option('--rounds <n>', 'measured rounds for each entrant', atLeast(1), 7)
+    .option('--seconds <n>', 'length of a round', atLeast(1), 2)
     .option('--warmup <n>', 'seconds of unmeasured load for each entrant', atLeast(0), 4)
     .option('--users <n>', 'accounts, and sessions in use at once', atLeast(100), 4000)
     .option('--chart <file>', 'also draw the comparison with the peer, as SVG')
@@ -19,6 +19,8 @@ export function parseOptions() {
     .parse()
   return {
     ...command.opts<Schedule & { users: number; build: boolean; chart?: string }>(),
-    chosen: Object.entries(scenarios).filter(([name]) => command.args.length === 0 || command.args.includes(name)),
+    chosen: Object.entries(scenarios)
+      .filter(([name]) => command.args.length === 0 || command.args.includes(name))
+      .flatMap(([name, parts]) => [parts].flat().map((scenario) => [name, scenario] as const)),
   }
 }

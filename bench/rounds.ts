@@ -25,5 +25,6 @@ export async function runRounds(entrants: Entrant[], { rounds, seconds, warmup }
       result.rounds.push(figures)
     }
   }
+  for (const entrant of entrants) await entrant.finish?.()
   return results
 }

@@ -8,11 +8,15 @@ export const LOGIN_BODY = JSON.stringify({ email: '{}', password: PASSWORD })
 export const emails = (users: number) => Array.from({ length: users }, (_, n) => `user${n}@example.com`)
 
 /** Runs seeding statements, then refreshes the planner's statistics as autovacuum would in time. */
-export async function seed(databaseUrl: string, insert: (sql: postgres.Sql) => Promise<unknown>) {
+export async function seed(
+  databaseUrl: string,
+  insert: (sql: postgres.Sql) => Promise<unknown>,
+  { analyze = true } = {},
+) {
   const sql = postgres(databaseUrl, { max: 1, onnotice: () => {} })
   try {
     await insert(sql)
-    await sql`analyze`
+    if (analyze) await sql`analyze`
   } finally {
     await sql.end()
   }

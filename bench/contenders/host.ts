@@ -7,6 +7,7 @@ const app = Fastify()
 await app.register(keyturn, {
   publicUrl: `http://localhost:${env.PORT}`,
   databaseUrl: env.DATABASE_URL,
+  databaseTimeout: env.DATABASE_TIMEOUT,
   authJwtSecret: env.AUTH_JWT_SECRET,
   authTokenPepper: env.AUTH_TOKEN_PEPPER,
   authEncryptionKey: env.AUTH_ENCRYPTION_KEY,

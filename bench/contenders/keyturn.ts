@@ -67,7 +67,7 @@ export async function keyturn(
   })
 
   /** Seeds sessions and returns their refresh tokens. */
-  async function newSessions(count: number) {
+  async function newSessions(count: number, analyze = false) {
     const { tokens, hashes } = newTokens(env, count)
     await seed(
       databaseUrl,
@@ -82,11 +82,12 @@ export async function keyturn(
         )
         insert into keyturn.refresh_tokens (hash, session_id, expires_at)
         select hash, id, now() + interval '14 days' from seeded`,
+      { analyze },
     )
     return tokens
   }
   // No query is then planned for an empty table.
-  await newSessions(site.users)
+  await newSessions(site.users, true)
 
   const refresh = async (count: number): Promise<Workload> => ({
     method: 'POST',

@@ -14,11 +14,11 @@ async function rowsScanned(databaseUrl: string) {
   return new Map<string, number>(tables.map(({ name, rows }) => [name, rows]))
 }
 
-/** Checks the plans that really ran: throws if, during `work`, any statement read a large table in sequence. */
-export async function withoutScans<Result>(databaseUrl: string, work: () => Promise<Result>): Promise<Result> {
+/** Checks the plans that really ran. The function returned throws if any statement has since read a large table in sequence. */
+export async function watchScans(databaseUrl: string): Promise<() => Promise<void>> {
   const before = await rowsScanned(databaseUrl)
-  const result = await work()
-  const scanned = [...(await rowsScanned(databaseUrl))].filter(([name, rows]) => rows > (before.get(name) ?? rows))
-  if (scanned.length > 0) throw new Error(`Read in sequence: ${scanned.map(([name]) => name).join(', ')}`)
-  return result
+  return async () => {
+    const scanned = [...(await rowsScanned(databaseUrl))].filter(([name, rows]) => rows > (before.get(name) ?? rows))
+    if (scanned.length > 0) throw new Error(`Read in sequence: ${scanned.map(([name]) => name).join(', ')}`)
+  }
 }

@@ -55,5 +55,7 @@ export async function startServer({ args, env, readyPath, logFile }: Launch) {
     /** The most resident memory that the process has held, as Linux records it. */
     peakMebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1]) / 1024,
     stop,
+    /** Stops or continues the whole process, its background jobs included. */
+    freeze: (frozen: boolean) => void child.kill(frozen ? 'SIGSTOP' : 'SIGCONT'),
   }
 }

@@ -9,7 +9,7 @@ import type { Server } from '../contenders/server.ts'
 import { send } from '../load/client.ts'
 import type { Workload } from '../load/workload.ts'
 import { saturate } from '../load/wrk.ts'
-import { type Entrant, ONCE, type Scenario } from './scenario.ts'
+import type { Entrant, Scenario } from './scenario.ts'
 
 /** Nothing but the server can open the embedded store, so sessions come from real logins, and are few. */
 const SESSIONS = 100
@@ -34,7 +34,7 @@ function entrant(name: string, keyturn: Keyturn, start: () => Promise<Server>): 
 }
 
 export const embedded: Scenario = {
-  schedule: ONCE,
+  schedule: { rounds: 3, warmup: 0 },
   measures: [
     ...['refreshes', 'session checks', 'logins'].map((what) => ({
       title: `Embedded: ${what} per second`,

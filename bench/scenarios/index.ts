@@ -1,3 +1,4 @@
+import { commandLine } from './command-line.ts'
 import { embedded } from './embedded.ts'
 import { flood } from './flood.ts'
 import { guard } from './guard.ts'
@@ -15,7 +16,7 @@ import { start } from './start.ts'
 import { trust } from './trust.ts'
 
 /** By the name that picks each on the command line, in the order that they run. */
-export const scenarios: Record<string, Scenario> = {
+export const scenarios: Record<string, Scenario | Scenario[]> = {
   login,
   'second-step': secondStep,
   refresh,
@@ -28,6 +29,7 @@ export const scenarios: Record<string, Scenario> = {
   listings,
   mailing,
   trust,
+  'command-line': commandLine,
   embedded,
   'import-csv': importAgainstCopy('csv'),
   'import-keycloak': importAgainstCopy('keycloak'),

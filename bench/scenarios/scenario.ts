@@ -21,6 +21,8 @@ export interface Entrant {
   name: string
   /** One round. Returns a figure for each of the scenario's measures. */
   measure(seconds: number): Promise<number[]>
+  /** After the last round. It throws if the figures do not count. */
+  finish?(): Promise<void>
 }
 
 /** For a scenario whose every round is long, and starts fresh processes. */
@@ -28,7 +30,7 @@ export const ONCE = { rounds: 1, warmup: 0 }
 
 export interface Scenario {
   /** In place of what the command line says. */
-  schedule?: { rounds?: number; warmup?: number }
+  schedule?: { rounds?: number; seconds?: number; warmup?: number }
   measures: { title: string; better: 'higher' | 'lower' }[]
   /** The first entrant is compared with each of the others. */
   entrants(bench: Bench): Promise<Entrant[]>
@@ -45,12 +47,4 @@ export async function enter(
     entrants.push({ name: contender.name, measure: await prepare(contender, await bench.serve(contender)) })
   }
   return entrants
-}
-
-/** The large database, compared with the small one. */
-export async function bothSizes(bench: Bench, measureOn: (keyturn: Keyturn, large: boolean) => Entrant['measure']) {
-  return [
-    { name: 'Large database', measure: measureOn(await bench.large(), true) },
-    { name: 'Small database', measure: measureOn(await bench.keyturn(), false) },
-  ]
 }
