@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { Agent, request } from 'node:http'
 import { connect } from 'node:net'
 import t from 'tap'
+import { affordableHashes } from '../plugins/platform/container-limits.ts'
 import { newAddress, newEmail, SECRETS, startApp, tempDir } from './support/app.ts'
 import { serve } from './support/process.ts'
 import { needsPostgres } from './support/programs.ts'
@@ -32,7 +33,14 @@ t.test(
     let { refreshToken } = await k.signIn(await k.signUp())
     // The flags are those of the Kubernetes manifests. Every request has a client of its own, so no limit per client helps.
     const nodeOptions = '--max-old-space-size=128 --max-semi-space-size=8'
-    const server = await serve(t, { ...SECRETS, ...k.store, mailDir: tempDir(t), trustProxy: '127.0.0.1', nodeOptions })
+    const server = await serve(t, {
+      ...SECRETS,
+      ...k.store,
+      mailDir: tempDir(t),
+      trustProxy: '127.0.0.1',
+      nodeOptions,
+      hashConcurrency: affordableHashes(undefined, CAP_MB * 2 ** 20),
+    })
     const post = (agent, path, body) =>
       new Promise((resolve, reject) => {
         const headers = { 'content-type': 'application/json', 'x-forwarded-for': newAddress() }

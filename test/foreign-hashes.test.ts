@@ -2,8 +2,10 @@ import fc from 'fast-check'
 import t from 'tap'
 import { argon2Hash, pbkdf2Hash, readForeignHash } from '../plugins/platform/foreign-hashes.ts'
 import { foreignDummy, verifyForeign } from '../plugins/platform/foreign-verify.ts'
+import { createHashThreads } from '../plugins/platform/hash-threads.ts'
 import { VECTORS } from './support/foreign-vectors.ts'
 
+const { onThread } = createHashThreads(2)
 const base64 = (length) => Buffer.alloc(length, 7).toString('base64')
 const salted = { salt: base64(16), key: base64(64) }
 const argon2 = { type: 'id', version: '1.3', memory: 7168, iterations: 5, parallelism: 1, ...salted }
@@ -13,16 +15,16 @@ t.test('each kind admits its password, and neither another nor any against its d
   for (const [name, [text, password, kind]] of Object.entries(VECTORS)) {
     const { passwordHash, hashKind } = read(text)
     t.equal(hashKind, kind, name)
-    t.ok(await verifyForeign(passwordHash, password))
-    t.notOk(await verifyForeign(passwordHash, `!${password}`))
-    t.notOk(await verifyForeign(foreignDummy(kind), password))
+    t.ok(await verifyForeign(onThread, passwordHash, password))
+    t.notOk(await verifyForeign(onThread, passwordHash, `!${password}`))
+    t.notOk(await verifyForeign(onThread, foreignDummy(kind), password))
   }
 })
 
 t.test('a password is normalised only as its source did', async (t) => {
   for (const [text, password] of [VECTORS.argon2id, VECTORS.sha256, VECTORS.bcryptPhp])
-    t.notOk(await verifyForeign(read(text).passwordHash, password.normalize('NFC')))
-  t.ok(await verifyForeign(read(VECTORS.scrypt[0]).passwordHash, 'pass five'))
+    t.notOk(await verifyForeign(onThread, read(text).passwordHash, password.normalize('NFC')))
+  t.ok(await verifyForeign(onThread, read(VECTORS.scrypt[0]).passwordHash, 'pass five'))
 })
 
 t.test('real costs pass; absurd ones and short keys do not', async (t) => {
@@ -59,7 +61,7 @@ t.test('a damaged hash gives a problem, or a hash that can be checked and admits
       const reading = readForeignHash(text.slice(0, at) + added + text.slice(at + cut))
       if ('problem' in reading) return !reading.problem.includes(text.slice(-12))
       accepted++
-      return !(await verifyForeign(reading.passwordHash, 'a stranger'))
+      return !(await verifyForeign(onThread, reading.passwordHash, 'a stranger'))
     }),
     { seed: 5, numRuns: 1000 },
   )
@@ -76,7 +78,7 @@ t.test('any parts give a problem, or a kind that does not depend on the salt', a
       const reading = make(given)
       if ('problem' in reading) return
       t.hasStrict(make({ ...given, salt: base64(9) }), { hashKind: reading.hashKind })
-      return !(await verifyForeign(reading.passwordHash, 'a stranger'))
+      return !(await verifyForeign(onThread, reading.passwordHash, 'a stranger'))
     }),
     { seed: 5, numRuns: 1000 },
   )

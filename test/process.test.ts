@@ -22,6 +22,7 @@ t.test('with no settings, an account and its session survive kill -9, and a seco
   const first = await serve(t, { dataDir })
   t.match(first.output(), `listening at ${first.url}`)
   const { accessToken, refreshToken } = await signUpAndIn(first)
+  t.equal(readFileSync(join(dataDir, '.gitignore'), 'utf8'), '*\n')
   t.equal(statSync(join(dataDir, 'secrets.json')).mode & 0o777, 0o600)
   t.match(await keyturn(['serve'], { dataDir, port: await freePort() }), {
     status: 1,

@@ -1,7 +1,6 @@
-import { pbkdf2, randomBytes, scrypt, timingSafeEqual } from 'node:crypto'
-import { promisify } from 'node:util'
-import { hashRaw } from '@node-rs/argon2'
+import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { IMPORTED } from './foreign-hashes.ts'
+import type { OnThread } from './hash-threads.ts'
 
 const ARGON2_TYPES = ['argon2d', 'argon2i', 'argon2id']
 const BCRYPT_DIGITS = './ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789'
@@ -18,21 +17,25 @@ function clearSpareBits(text: string, mask: number): string {
   return text.slice(0, -1) + BCRYPT_DIGITS[BCRYPT_DIGITS.indexOf(text.slice(-1)) & mask]
 }
 
-async function derive(kind: string, salt: string, password: string): Promise<Buffer> {
+async function derive(onThread: OnThread, kind: string, salt: string, password: string): Promise<Uint8Array> {
   const { algorithm, cost } = readKind(kind)
   if (algorithm === 'scrypt') {
     // Better Auth: the salt is the hex text itself. NFKC is bounded for the same reason as our own NFC.
     const text = password.length > 4096 ? password : password.normalize('NFKC')
     const options = { N: cost('n'), r: cost('r'), p: cost('p'), maxmem: 64 * 1024 * 1024 }
-    return new Promise((resolve, reject) => {
-      scrypt(text, salt, cost('l'), options, (error, key) => (error ? reject(error) : resolve(key)))
-    })
+    return onThread('node:crypto', 'scryptSync')(text, salt, cost('l'), options)
   }
   const bytes = Buffer.from(salt, 'base64')
   if (algorithm.startsWith('pbkdf2-'))
-    return promisify(pbkdf2)(password, bytes, cost('i'), cost('l'), algorithm.slice('pbkdf2-'.length))
+    return onThread('node:crypto', 'pbkdf2Sync')(
+      password,
+      bytes,
+      cost('i'),
+      cost('l'),
+      algorithm.slice('pbkdf2-'.length),
+    )
   if (!ARGON2_TYPES.includes(algorithm)) throw new Error('unknown kind of hash')
-  return hashRaw(password, {
+  return onThread('@node-rs/argon2', 'hashRawSync')(password, {
     algorithm: ARGON2_TYPES.indexOf(algorithm),
     version: cost('v') === 16 ? 0 : 1,
     memoryCost: cost('m'),
@@ -44,18 +47,17 @@ async function derive(kind: string, salt: string, password: string): Promise<Buf
 }
 
 /** Checks the password as the hash's source did. Rejects if the hash is damaged. */
-export async function verifyForeign(stored: string, password: string): Promise<boolean> {
+export async function verifyForeign(onThread: OnThread, stored: string, password: string): Promise<boolean> {
   const [kind = '', salt = '', key = ''] = stored.slice(IMPORTED.length).split('$')
   const { algorithm, cost } = readKind(kind)
   if (!key) throw new Error('the hash has no key')
   if (algorithm !== 'bcrypt')
     return timingSafeEqual(
-      await derive(kind, salt, password),
+      await derive(onThread, kind, salt, password),
       Buffer.from(key, algorithm === 'scrypt' ? 'hex' : 'base64'),
     )
-  const { verify } = await import('@node-rs/bcrypt')
   const hash = `$2b$${String(cost('c')).padStart(2, '0')}$${clearSpareBits(salt, 0x30)}${clearSpareBits(key, 0x3c)}`
-  return verify(Buffer.from(password).subarray(0, BCRYPT_BYTES), hash)
+  return onThread('@node-rs/bcrypt', 'verifySync')(Buffer.from(password).subarray(0, BCRYPT_BYTES), hash)
 }
 
 /** Costs what a real hash of this kind costs, and matches no password. */

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto'
-import { hash, verify } from '@node-rs/argon2'
-import pLimit from 'p-limit'
-import { usableCores } from './cpu-limit.ts'
+import { affordableHashes } from './container-limits.ts'
 import { type App, decorator } from './decorator.ts'
 import { Problem } from './errors.ts'
 import { IMPORTED } from './foreign-hashes.ts'
+import { createHashQueue } from './hash-queue.ts'
+import { createHashThreads } from './hash-threads.ts'
 
 declare module './decorator.ts' {
   interface Decorators {
@@ -25,29 +25,26 @@ const randomBase64 = (length: number): string => randomBytes(length).toString('b
 
 const foreign = (): Promise<typeof import('./foreign-verify.ts')> => import('./foreign-verify.ts')
 
-async function verifyAny(stored: string, password: string): Promise<boolean> {
-  if (stored.startsWith(IMPORTED)) return (await foreign()).verifyForeign(stored, password)
-  return verify(stored, normalizePassword(password))
-}
-
-function createPasswordHasher({ settings, metrics, log }: App) {
-  // Hashes share the libuv pool with signature checks, DNS and files. One thread always stays free for those.
-  const threads = Number(process.env.UV_THREADPOOL_SIZE) || 4
-  const limit = pLimit(Math.max(1, Math.min(usableCores(), threads - 1)))
+function createPasswordHasher(app: App) {
+  const { settings, metrics, log } = app
+  const threads = settings.hashConcurrency ?? affordableHashes()
+  const queue = createHashQueue(threads, settings.hashQueueLimit)
+  const { onThread, close } = createHashThreads(threads)
+  app.addHook('onClose', async () => close())
+  const hash = onThread('@node-rs/argon2', 'hashSync')
+  const verify = onThread('@node-rs/argon2', 'verifySync')
   // Costs what a real hash costs, and matches no password.
   const dummy = `${PREFIX}${randomBase64(16)}$${randomBase64(ARGON2.outputLen)}`
 
-  const capacity = limit.concurrency + settings.hashQueueLimit
+  const capacity = threads + settings.hashQueueLimit
   let admitted = 0
-  metrics?.gauge('keyturn_hashes_running', 'Password hashes under way.', () => limit.activeCount)
-  metrics?.gauge('keyturn_hashes_waiting', 'Password hashes in the queue.', () => limit.pendingCount)
+  metrics?.gauge('keyturn_hashes_running', 'Password hashes under way.', queue.running)
+  metrics?.gauge('keyturn_hashes_waiting', 'Password hashes in the queue.', queue.waiting)
   metrics?.gauge('keyturn_hash_queue_limit', 'How many may wait.', () => settings.hashQueueLimit)
 
-  function enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (limit.activeCount + limit.pendingCount >= capacity) {
-      return Promise.reject(new Problem('busy'))
-    }
-    return limit(work)
+  async function verifyAny(stored: string, password: string): Promise<boolean> {
+    if (stored.startsWith(IMPORTED)) return (await foreign()).verifyForeign(onThread, stored, password)
+    return verify(stored, normalizePassword(password))
   }
 
   return {
@@ -72,11 +69,11 @@ function createPasswordHasher({ settings, metrics, log }: App) {
     },
 
     hash(password: string): Promise<string> {
-      return enqueue(() => hash(normalizePassword(password), ARGON2))
+      return queue.run(() => hash(normalizePassword(password), ARGON2))
     },
 
     verify(stored: string, password: string): Promise<boolean> {
-      return enqueue(() =>
+      return queue.run(() =>
         verifyAny(stored, password).catch(() => {
           // Any other answer, or a quicker one, would show that the account exists.
           log.error('A stored password hash is unreadable; its owner must reset the password.')

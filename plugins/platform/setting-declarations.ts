@@ -148,6 +148,11 @@ export const DECLARATIONS = {
     about:
       'A coarse limit per client and replica; 0 turns it off. Probes, keys, OAuth and `GET /auth/session` are exempt.',
   },
+  hashConcurrency: {
+    parse: is.integer(1, 1024),
+    about:
+      'Hashes at once, at about 32 MiB each. By default one for each core, within a container’s CPU and memory limits.',
+  },
   hashQueueLimit: { parse: is.integer(0, 100_000), default: '256', about: 'Hashes that may wait; more get 503.' },
 
   legacyPanelStore: {

@@ -19,3 +19,13 @@ export function usableCores(cgroup = '/sys/fs/cgroup', cores = availableParallel
   }
   return cores
 }
+
+const MIB = 1024 * 1024
+/** What the server needs at its busiest with no hash running, and what a thread and its hash add. */
+const MEMORY = { base: 192 * MIB, hash: 32 * MIB }
+
+/** One for each usable core, as far as the container's memory limit has room. */
+export function affordableHashes(cores = usableCores(), memoryLimit = process.constrainedMemory()): number {
+  const room = memoryLimit ? Math.floor((memoryLimit - MEMORY.base) / MEMORY.hash) : cores
+  return Math.max(1, Math.min(cores, room))
+}
