@@ -15,7 +15,7 @@ export default routes((app) => {
     },
     (_request, reply) => {
       reply.header('cache-control', 'public, max-age=300').header('access-control-allow-origin', '*')
-      return app.accessTokens.jwks
+      return app.accessTokens.jwks()
     },
   )
 

@@ -1,6 +1,9 @@
 import { createPrivateKey, createPublicKey, type KeyObject, scrypt, sign } from 'node:crypto'
 import { promisify } from 'node:util'
-import { calculateJwkThumbprint, createLocalJWKSet, type JWK, jwtVerify } from 'jose'
+import type { JWK } from 'jose'
+import { calculateJwkThumbprint } from 'jose/jwk/thumbprint'
+import { createLocalJWKSet } from 'jose/jwks/local'
+import { jwtVerify } from 'jose/jwt/verify'
 import { LruMap } from 'toad-cache'
 import { type App, decorator } from './decorator.ts'
 import { Problem } from './errors.ts'
@@ -8,7 +11,7 @@ import { ALGORITHM, type Claims, hasCanonicalSignature, TOKEN_TYPE, verifyOption
 
 declare module './decorator.ts' {
   interface Decorators {
-    accessTokens: Awaited<ReturnType<typeof createAccessTokens>>
+    accessTokens: ReturnType<typeof createAccessTokens>
   }
 }
 
@@ -28,24 +31,35 @@ async function deriveKey(secret: string): Promise<{ privateKey: KeyObject; jwk: 
   return { privateKey, jwk: { ...jwk, kid: await calculateJwkThumbprint(jwk), alg: ALGORITHM, use: 'sig' } }
 }
 
-async function createAccessTokens({ settings, keys, log }: App) {
-  const current = await deriveKey(keys.signingSecret)
-  const jwks = { keys: [current.jwk] }
+async function deriveKeyRing(secret: string, previousSecret: string | undefined) {
+  const [current, previous] = await Promise.all([
+    deriveKey(secret),
+    previousSecret ? deriveKey(previousSecret) : undefined,
+  ])
+  const jwks = { keys: previous && previous.jwk.kid !== current.jwk.kid ? [current.jwk, previous.jwk] : [current.jwk] }
+  const header = encode({ alg: ALGORITHM, typ: TOKEN_TYPE, kid: current.jwk.kid })
+  return { privateKey: current.privateKey, header, jwks, keySet: createLocalJWKSet(jwks) }
+}
+
+function createAccessTokens(app: App) {
+  const { settings, keys, log } = app
   if (settings.authJwtSecretPrevious) {
     log.warn(
       'AUTH_JWT_SECRET_PREVIOUS is set: its tokens are still accepted. Remove it when the change of key is done.',
     )
-    const previous = await deriveKey(settings.authJwtSecretPrevious)
-    if (previous.jwk.kid !== current.jwk.kid) jwks.keys.push(previous.jwk)
   }
-  const header = encode({ alg: ALGORITHM, typ: TOKEN_TYPE, kid: current.jwk.kid })
-  const keySet = createLocalJWKSet(jwks)
+  // scrypt takes a tenth of the start, so it runs while the other plugins load.
+  const deriving = deriveKeyRing(keys.signingSecret, settings.authJwtSecretPrevious)
+  let ring: Awaited<typeof deriving>
+  app.addHook('onReady', async () => {
+    ring = await deriving
+  })
   const rules = verifyOptions(settings.publicUrl, settings.authAudience)
   // A signature that held once always holds. Whether the session is alive is never cached.
   const verified = new LruMap<Claims>(VERIFIED_TOKENS)
 
   return {
-    jwks,
+    jwks: (): { keys: JWK[] } => ring.jwks,
 
     /**
      * `lifetime` is in seconds. Not by jose, which signs on the thread pool: the trip there costs several times what
@@ -60,15 +74,15 @@ async function createAccessTokens({ settings, keys, log }: App) {
         exp: iat + lifetime,
         ...claims,
       }
-      const signed = `${header}.${encode(payload)}`
-      return `${signed}.${sign(null, Buffer.from(signed), current.privateKey).toString('base64url')}`
+      const signed = `${ring.header}.${encode(payload)}`
+      return `${signed}.${sign(null, Buffer.from(signed), ring.privateKey).toString('base64url')}`
     },
 
     /** Checks the signature and the claims, and nothing about the session. */
     async verify(token: string): Promise<Claims> {
       let claims = verified.get(token)
       if (!claims && hasCanonicalSignature(token)) {
-        claims = (await jwtVerify<Claims>(token, keySet, rules).catch(() => undefined))?.payload
+        claims = (await jwtVerify<Claims>(token, ring.keySet, rules).catch(() => undefined))?.payload
         if (claims) verified.set(token, claims)
       }
       if (!claims || claims.exp * 1000 <= Date.now()) throw new Problem('invalid_token')
