@@ -74,7 +74,7 @@ t.test('a forged, altered, foreign or expired token is refused', async (t) => {
   const { accessToken, refreshToken } = await k.signIn(user)
   const [claims, header] = [claimsOf(accessToken), decodeProtectedHeader(accessToken)]
   const [head, , signature] = accessToken.split('.')
-  const publicKey = Buffer.from(k.app.accessTokens.jwks.keys[0].x, 'base64url')
+  const publicKey = Buffer.from(k.app.accessTokens.jwks().keys[0].x, 'base64url')
   t.equal((await k.session(accessToken)).statusCode, 200)
   const forgeries = [
     new UnsecuredJWT(claims).encode(),

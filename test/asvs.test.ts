@@ -133,7 +133,7 @@ t.test('a token of another type, not yet valid, or bringing its own key is refus
   const seed = scryptSync(SECRETS.authJwtSecret, 'brabo-auth-jwt-seed', 32)
   const own = createPrivateKey({
     format: 'jwk',
-    key: { ...k.app.accessTokens.jwks.keys[0], d: seed.toString('base64url') },
+    key: { ...k.app.accessTokens.jwks().keys[0], d: seed.toString('base64url') },
   })
   const passes = async (key, inHeader, inClaims) =>
     alive({
