@@ -19,5 +19,5 @@ export default routes((app) => {
     },
   )
 
-  app.get('/openapi.json', { config: { access: 'public' }, schema: { summary: 'This document.' } }, () => app.swagger())
+  app.get('/openapi.json', { config: { access: 'public' }, schema: { summary: 'This document.' } }, () => app.openapi())
 })

@@ -24,6 +24,8 @@ const bareHash: Entrant = {
 }
 
 export const login: Scenario = {
+  // At this rate the compiler takes that long to reach the hot code.
+  schedule: { warmup: 15 },
   measures: [{ title: 'Logins per second', better: 'higher' }],
   async entrants(bench) {
     const contenders = [await bench.keyturn(), await bench.peer(), await bench.peerWithDefaultHash()]
@@ -33,6 +35,7 @@ export const login: Scenario = {
       await send(origin, contender.login)
       return [rate]
     })
-    return [...servers, bareHash]
+    // Next to Keyturn, so that the two closest figures are also the closest in time.
+    return servers.toSpliced(1, 0, bareHash)
   },
 }
