@@ -3,11 +3,11 @@ import { basename } from 'node:path'
 import { build, type Plugin } from 'esbuild'
 
 /** These two are some 900 small modules, and loading them one by one would be half of a start. NOTICE credits them. */
-const INLINED = /^(typebox|drizzle-orm)(\/|$)/
+export const INLINED = /^(typebox|drizzle-orm)(\/|$)/
 /** What the code reads from beside itself. */
 const ASSETS = ['db/migrations', 'plugins/platform/common-passwords.txt']
 
-const otherPackagesStayOut: Plugin = {
+export const otherPackagesStayOut: Plugin = {
   name: 'external',
   setup: (bundler) =>
     bundler.onResolve({ filter: /^[^./]/ }, ({ path }) => (INLINED.test(path) ? undefined : { external: true })),

@@ -5,7 +5,7 @@ import { needs } from './support/programs.ts'
 
 const REFRESH = '/auth/refresh'
 const HOUR = 3_600_000
-const browser = needs('chromium').skip ? undefined : await launchBrowser(t)
+const browser = needs('chromium').skip ? undefined : await launchBrowser(t, { whole: true })
 
 /** `tab.call` resolves to what the client's method does, or to its error. */
 async function setUp(t, options) {

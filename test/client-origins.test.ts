@@ -6,7 +6,7 @@ import { needs } from './support/programs.ts'
 const REFRESH = '/auth/refresh'
 const TURNS = '/ui/turns'
 const tools = () => needs('chromium', 'openssl')
-const browser = tools().skip ? undefined : await launchBrowser(t)
+const browser = tools().skip ? undefined : await launchBrowser(t, { whole: true })
 
 async function setUp(t) {
   const rig = await startRig(t, { https: true, host: 'auth.shop.test', allowed: ['app.shop.test', 'admin.shop.test'] })

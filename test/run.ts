@@ -18,10 +18,7 @@ const JOBS = Number(process.env.TEST_JOBS) || Math.min(availableParallelism() + 
 
 function findTestFiles() {
   const names = readdirSync('test', { recursive: true, encoding: 'utf8' })
-  return names
-    .filter((name) => name.endsWith('.test.ts'))
-    .map((name) => join('test', name))
-    .sort((a, b) => Number(SLOW.test(b)) - Number(SLOW.test(a)) || a.localeCompare(b))
+  return names.filter((name) => name.endsWith('.test.ts')).map((name) => join('test', name))
 }
 
 // Exiting, rather than dying of the signal, lets the cluster's exit handler stop it.
@@ -33,7 +30,9 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
   })
 }
 
-const files = process.argv.length > 2 ? process.argv.slice(2) : findTestFiles()
+const files = (process.argv.length > 2 ? process.argv.slice(2) : findTestFiles()).sort(
+  (a, b) => Number(SLOW.test(b)) - Number(SLOW.test(a)) || a.localeCompare(b),
+)
 const [tree, cluster] = await Promise.all([
   compileTree(ROOT),
   !process.env.TEST_DATABASE_URL && hasPostgres() ? startCluster() : undefined,

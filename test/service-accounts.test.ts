@@ -84,7 +84,7 @@ t.test('neither enabling nor restoring the binding revives a token', async (t) =
 t.test('a stale version is a conflict, and each change is audited with its actor', async (t) => {
   const { clientId } = (await api('', { name: 'audited', scopes: [] })).json()
   for (const [index, action] of ['rotate', 'retire', 'disable', 'enable'].entries()) {
-    t.equal((await api(`/audited/${action}`, { version: index })).statusCode, 409)
+    t.equal((await api(`/audited/${action}`, { version: index + 2 })).statusCode, 409)
     t.equal((await api(`/audited/${action}`, { version: index + 1 })).json().version, index + 2)
   }
   t.same(

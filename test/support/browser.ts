@@ -10,10 +10,13 @@ const QUIET = ['--disable-gpu', '--disable-quic', '--disable-background-networki
 const LOOPBACK_ONLY =
   '--host-resolver-rules=MAP *.test 127.0.0.1, MAP *.localhost 127.0.0.1, MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
 
-/** Starts the Chromium on PATH. It closes when `t` ends. */
-export async function launchBrowser(t) {
+/**
+ * Starts the Chromium on PATH, which closes when `t` ends. Its headless shell costs half as much, but has a simpler
+ * cookie policy: tests of that ask for the `whole` browser.
+ */
+export async function launchBrowser(t, { whole = false } = {}) {
   const browser = await chromium.launch({
-    executablePath: findProgram('chromium'),
+    executablePath: (!whole && findProgram('chromium-headless-shell')) || findProgram('chromium'),
     args: [...QUIET, '--no-proxy-server', LOOPBACK_ONLY],
   })
   onEnd(t, () => browser.close())
