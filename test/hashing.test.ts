@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
 import t from 'tap'
 import { affordableHashes } from '../plugins/platform/container-limits.ts'
@@ -20,7 +21,7 @@ t.test('each call gets its own answer or error, also while the threads close', a
   const texts = Array.from({ length: 20 }, (_, i) => `text ${i}`)
   const answers = texts.map((text, i) => digest(i === 7 ? 'no such digest' : 'sha1', text).catch(() => 'failed'))
   close()
-  const { hash } = await import('node:crypto')
+  await t.rejects(digest('sha1', 'too late'), { code: 'unavailable' })
   t.strictSame(
     await Promise.all(answers),
     texts.map((text, i) => (i === 7 ? 'failed' : hash('sha1', text))),
@@ -29,7 +30,15 @@ t.test('each call gets its own answer or error, also while the threads close', a
 
 t.test('a thread that dies fails its calls, and is replaced', async (t) => {
   const { onThread, close } = createHashThreads(1)
-  await t.rejects(onThread('node:process', 'exit')(1), /ended/)
+  await t.rejects(onThread('node:process', 'exit')(1), { code: 'unavailable' })
+  t.type(await onThread('node:crypto', 'randomUUID')(), 'string')
+  close()
+})
+
+t.test('what the host preloads does not run on the threads', async (t) => {
+  process.env.NODE_OPTIONS = '--require=./no-such-preload.cjs'
+  t.teardown(() => Reflect.deleteProperty(process.env, 'NODE_OPTIONS'))
+  const { onThread, close } = createHashThreads(1)
   t.type(await onThread('node:crypto', 'randomUUID')(), 'string')
   close()
 })

@@ -107,6 +107,14 @@ t.test('an unreadable hash looks like a wrong password, and is logged', async (t
   t.ok(k.logs.some((line) => /hash is unreadable/.test(line.msg)))
 })
 
+t.test('a hashing thread that dies gives 503, and counts no failure', async (t) => {
+  const fresh = await startApp(t)
+  process.once('worker', (worker) => worker.terminate())
+  t.equal((await fresh.login({ email: newEmail() })).statusCode, 503)
+  t.same((await fresh.dump()).lockout_hits, [])
+  t.equal((await fresh.login({ email: newEmail() })).statusCode, 401)
+})
+
 t.test('a full hash queue answers 503 with Retry-After and counts no failure', async (t) => {
   const small = await startApp(t, { hashQueueLimit: 0 })
   const occupying = Promise.allSettled(Array.from({ length: 64 }, () => small.app.passwordHasher.hash(PASSWORD)))

@@ -4,7 +4,7 @@ import { Secret, URI } from 'otpauth'
 import t from 'tap'
 import { loadTotp } from '../plugins/platform/one-time-codes.ts'
 import { claimsOf, OPERATOR, PASSWORD, SECRETS, startApp } from './support/app.ts'
-import { freezeClock, withTotp } from './support/factors.ts'
+import { addPasskey, freezeClock, withTotp } from './support/factors.ts'
 import { needs, needsPostgres } from './support/programs.ts'
 import { startPair, statuses } from './support/races.ts'
 
@@ -205,6 +205,19 @@ t.test('a change of factors needs fresh proof at the highest assurance, and send
   )
   t.equal(await mailCount(user, /second factors .* changed/), 1)
   t.equal(claimsOf((await k.signIn(user)).accessToken).assurance, 'single_factor')
+})
+
+t.test('a set-up begun on the password alone ends when a passkey is added or the password changes', async (t) => {
+  const changes = [
+    (token) => addPasskey(k, token),
+    (token) => k.post('/account/password', { currentPassword: PASSWORD, newPassword: `new ${PASSWORD}` }, { token }),
+  ]
+  for (const change of changes) {
+    const { accessToken: token } = await k.signIn(await k.signUp())
+    const { uri } = (await k.post('/account/totp', { password: PASSWORD }, { token })).json()
+    await change(token)
+    t.equal(await status(k.post('/account/totp/confirm', { code: URI.parse(uri).generate() }, { token })), 409)
+  }
 })
 
 t.test('an unconfirmed set-up changes nothing, belongs to its session, and needs a verified address', async (t) => {

@@ -50,6 +50,8 @@ function createAccessTokens(app: App) {
   }
   // scrypt takes a tenth of the start, so it runs while the other plugins load.
   const deriving = deriveKeyRing(keys.signingSecret, settings.authJwtSecretPrevious)
+  // Its failure is thrown where it is awaited.
+  deriving.catch(() => {})
   let ring: Awaited<typeof deriving>
   app.addHook('onReady', async () => {
     ring = await deriving

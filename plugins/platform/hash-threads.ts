@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
+import { Problem } from './errors.ts'
 
 interface Libraries {
   '@node-rs/argon2': typeof import('@node-rs/argon2')
@@ -11,7 +12,7 @@ type Remote<Fn> = Fn extends (...args: infer Args) => infer Result
   ? (...args: Args) => Promise<Result extends Buffer ? Uint8Array : Result>
   : never
 
-/** Gives a library's synchronous function as one that runs on a thread. */
+/** Gives a library's synchronous function as one that runs on a thread. A Problem means that the thread failed. */
 export type OnThread = <Library extends keyof Libraries, Name extends keyof Libraries[Library]>(
   library: Library,
   name: Name,
@@ -36,6 +37,8 @@ const PROGRAM = `
     }
   })`
 
+const broken = (cause: string): Problem => new Problem('unavailable', { reason: `hashing thread: ${cause}` })
+
 /**
  * Up to `count` threads, each started when first needed. Not libuv's pool: that has four threads on any machine, DNS,
  * files and signature checks need them too, and it cannot be handed the next hash without starting it.
@@ -43,9 +46,12 @@ const PROGRAM = `
 export function createHashThreads(count: number): { onThread: OnThread; close(): void } {
   const threads = new Set<Thread>()
   const load = createRequire(import.meta.url)
+  let closed = false
 
   function start(): Thread {
-    const worker = new Worker(PROGRAM, { eval: true, execArgv: [], workerData: import.meta.url })
+    // What the host preloads through NODE_OPTIONS stays out, unless it is Yarn's only way to find a package.
+    const env = process.versions.pnp ? process.env : {}
+    const worker = new Worker(PROGRAM, { eval: true, execArgv: [], env, workerData: import.meta.url })
     const thread: Thread = { worker, calls: [] }
     worker.on('message', ({ result, error }: { result?: unknown; error?: unknown }) => {
       const call = thread.calls.shift()
@@ -53,20 +59,29 @@ export function createHashThreads(count: number): { onThread: OnThread; close():
       if (error) call?.reject(error)
       else call?.resolve(result)
     })
-    function fail(error: Error): void {
+    function fail(cause: string): void {
       threads.delete(thread)
-      for (const { reject } of thread.calls.splice(0)) reject(error)
+      for (const { reject } of thread.calls.splice(0)) reject(broken(cause))
     }
-    worker.on('error', fail).on('exit', () => fail(new Error('A hashing thread has ended.')))
+    worker.on('error', ({ message }: Error) => fail(message)).on('exit', () => fail('it has ended'))
     threads.add(thread)
     return thread
   }
 
-  function send(library: string, name: PropertyKey, args: unknown[]): Promise<unknown> {
-    // Held by this thread too, a native library is never unloaded under a thread that is ending.
-    load(library)
-    const [freest] = [...threads].sort((a, b) => a.calls.length - b.calls.length)
-    const { worker, calls } = freest && (freest.calls.length === 0 || threads.size === count) ? freest : start()
+  function threadFor(library: string): Thread {
+    if (closed) throw broken('the server is stopping')
+    try {
+      // Held by this thread too, a native library is never unloaded under a thread that is ending.
+      load(library)
+      const [freest] = [...threads].sort((a, b) => a.calls.length - b.calls.length)
+      return freest && (freest.calls.length === 0 || threads.size === count) ? freest : start()
+    } catch (error) {
+      throw broken((error as Error).message)
+    }
+  }
+
+  async function send(library: string, name: PropertyKey, args: unknown[]): Promise<unknown> {
+    const { worker, calls } = threadFor(library)
     return new Promise((resolve, reject) => {
       worker.postMessage({ library, name, args })
       worker.ref()
@@ -82,7 +97,7 @@ export function createHashThreads(count: number): { onThread: OnThread; close():
     /** Calls that were sent are still answered. */
     close(): void {
       for (const { worker } of threads) worker.postMessage(null)
-      threads.clear()
+      closed = true
     },
   }
 }

@@ -74,7 +74,9 @@ function createPasswordHasher(app: App) {
 
     verify(stored: string, password: string): Promise<boolean> {
       return queue.run(() =>
-        verifyAny(stored, password).catch(() => {
+        verifyAny(stored, password).catch((error: unknown) => {
+          // That says nothing about the password, and must not count as a wrong one.
+          if (error instanceof Problem) throw error
           // Any other answer, or a quicker one, would show that the account exists.
           log.error('A stored password hash is unreadable; its owner must reset the password.')
           return verify(dummy, password)
