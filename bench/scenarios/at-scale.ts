@@ -61,10 +61,15 @@ async function entrant(
   }
 }
 
-/** One path on the large database and on the small one. Their turns are short, because a machine's speed drifts. */
-export function atScale(what: string, prepare: Prepare): Scenario {
+/** Short, because a machine's speed drifts. */
+const TURNS = { rounds: 9, seconds: 1, warmup: 3 }
+/** Requests still in flight at the end of a turn are not counted, and these take a fifth of a second. */
+export const HASHING_TURNS = { rounds: 5, seconds: 3, warmup: 5 }
+
+/** One path on the large database and on the small one. */
+export function atScale(what: string, prepare: Prepare, schedule = TURNS): Scenario {
   return {
-    schedule: { rounds: 9, seconds: 1, warmup: 3 },
+    schedule,
     measures: [{ title: `${what} per second, with a million users`, better: 'higher' }],
     async entrants(bench) {
       const [large, small] = [await bench.large(), await bench.keyturn()]

@@ -8,7 +8,7 @@ import { emails, LOGIN_BODY, PASSWORD } from '../contenders/accounts.ts'
 import { newTokens, sealer } from '../contenders/stored.ts'
 import type { Workload } from '../load/workload.ts'
 import { saturate } from '../load/wrk.ts'
-import { atScale, type Stage } from './at-scale.ts'
+import { atScale, HASHING_TURNS, type Stage } from './at-scale.ts'
 import type { Scenario } from './scenario.ts'
 
 const MAILS = 500
@@ -54,29 +54,37 @@ async function withMail({ keyturn, start, onEnd }: Stage) {
 }
 
 export const mailing: Scenario[] = [
-  atScale('Registrations', async (stage) => {
-    const { rate } = await withMail(stage)
-    const strangers = () => emails(stage.site.users).map((email) => `${randomUUID()}.${email}`)
-    return (seconds) => rate('/auth/register', LOGIN_BODY, strangers(), seconds)
-  }),
+  atScale(
+    'Registrations',
+    async (stage) => {
+      const { rate } = await withMail(stage)
+      const strangers = () => emails(stage.site.users).map((email) => `${randomUUID()}.${email}`)
+      return (seconds) => rate('/auth/register', LOGIN_BODY, strangers(), seconds)
+    },
+    HASHING_TURNS,
+  ),
 
   atScale('Reset requests', async (stage) => {
     const { rate } = await withMail(stage)
     return (seconds) => rate('/auth/request-password-reset', '{"email":"{}"}', emails(stage.site.users), seconds)
   }),
 
-  atScale('Resets', async (stage) => {
-    const { sql, rate } = await withMail(stage)
-    const { users } = stage.site
-    return async (seconds) => {
-      const { tokens, hashes } = newTokens(stage.keyturn.env, users)
-      await sql`
+  atScale(
+    'Resets',
+    async (stage) => {
+      const { sql, rate } = await withMail(stage)
+      const { users } = stage.site
+      return async (seconds) => {
+        const { tokens, hashes } = newTokens(stage.keyturn.env, users)
+        await sql`
         insert into keyturn.account_tokens (hash, purpose, subject_id, email, expires_at)
         select hash, 'password_reset', 'usr_' || md5(email), email, now() + interval '1 hour'
         from unnest(${hashes}::bytea[], ${emails(users)}::text[]) as links (hash, email)`
-      return rate('/auth/reset-password', JSON.stringify({ token: '{}', password: PASSWORD }), tokens, seconds)
-    }
-  }),
+        return rate('/auth/reset-password', JSON.stringify({ token: '{}', password: PASSWORD }), tokens, seconds)
+      }
+    },
+    HASHING_TURNS,
+  ),
 
   atScale('Queued mails sent', async (stage) => {
     const { sql, arrivals, drained } = await withMail(stage)

@@ -1,13 +1,17 @@
 import { send } from '../load/client.ts'
 import { saturate } from '../load/wrk.ts'
-import { atScale } from './at-scale.ts'
+import { atScale, HASHING_TURNS } from './at-scale.ts'
 import type { Scenario } from './scenario.ts'
 
 export const scale: Scenario[] = [
-  atScale('Logins', async ({ keyturn, start }) => {
-    const { origin } = await start()
-    return (seconds) => saturate(origin, keyturn.login, 16, seconds).finally(() => send(origin, keyturn.login))
-  }),
+  atScale(
+    'Logins',
+    async ({ keyturn, start }) => {
+      const { origin } = await start()
+      return (seconds) => saturate(origin, keyturn.login, 16, seconds).finally(() => send(origin, keyturn.login))
+    },
+    HASHING_TURNS,
+  ),
 
   atScale('Refreshes', async ({ keyturn, site, start }) => {
     const { origin } = await start()
