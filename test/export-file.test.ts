@@ -5,6 +5,7 @@ import { openExport } from '../plugins/import/keyturn-file.ts'
 import { OPERATOR, startApp, tempDir } from './support/app.ts'
 import { PASSPHRASE } from './support/export-data.ts'
 import { keyturn } from './support/process.ts'
+import { needsPostgres } from './support/programs.ts'
 
 const k = await startApp(t)
 const file = join(tempDir(t), 'accounts.export')
@@ -49,7 +50,7 @@ t.test('a file shows nothing without its passphrase, and no damage goes unnotice
     await t.rejects(read(damaged), complaint)
 })
 
-t.test('a change made while it is written is not in the export', { skip: k.app.db.embedded }, async (t) => {
+t.test('a change made while it is written is not in the export', needsPostgres, async (t) => {
   const lines = await exported(async (count) => {
     if (count === 2) await k.app.levers.setStatus(user.id, 'disabled', OPERATOR)
   })

@@ -4,6 +4,7 @@ import { readForeignHash } from '../plugins/platform/foreign-hashes.ts'
 import { newEmail, startApp } from './support/app.ts'
 import { LONG, VECTORS } from './support/foreign-vectors.ts'
 import { eventually } from './support/process.ts'
+import { needsPostgres } from './support/programs.ts'
 
 const kindOf = (stored) => /^imported:([^$]+)/.exec(stored)?.[1] ?? 'own'
 const addresses = Array.from({ length: 4000 }, (_, n) => `nobody${n}@example.com`)
@@ -84,7 +85,7 @@ t.test('dummies follow the stored proportions, and few addresses move when those
   t.equal(share(await picks(k), 'own'), 1, 'once no imported hash remains')
 })
 
-t.test('a replica notices an import by itself and picks alike', { skip: !process.env.TEST_DATABASE_URL }, async (t) => {
+t.test('a replica notices an import by itself and picks alike', needsPostgres, async (t) => {
   const k = await startApp(t)
   const replica = await startApp(t, { beside: k, core: { background: true } })
   t.equal(share(await picks(replica), 'own'), 1)
