@@ -9,8 +9,10 @@ export const lockoutHits = keyturn.table(
     at: moment('at').notNull(),
     /** When the hit slides out of its window. */
     expiresAt: moment('expires_at').notNull(),
-    /** The bucket was already locked: the hit climbs the ladder but does not restart the lock's clock. */
+    /** The bucket was locked at the time. The hit counts towards the next lock, and does not lengthen that one. */
     blocked: boolean('blocked').notNull(),
+    /** In a client's bucket: the bucket of the address or code that was guessed at. A success there forgives the hit. */
+    target: bytes('target'),
   },
   (table) => [index('lockout_hits_bucket').on(table.bucket), index('lockout_hits_expiry').on(table.expiresAt)],
 )

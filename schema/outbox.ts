@@ -1,3 +1,4 @@
+import { sql } from 'drizzle-orm'
 import { check, index, integer, text, uuid } from 'drizzle-orm/pg-core'
 import { bytes, key, keyturn, moment, oneOf } from './columns.ts'
 
@@ -13,6 +14,8 @@ export const outbox = keyturn.table(
     sealed: bytes('sealed'),
     state: text('state', { enum: STATES }).notNull().default('pending'),
     attempts: integer('attempts').notNull().default(0),
+    /** Of the mail that is due, the lowest number is sent first. */
+    priority: integer('priority').notNull().default(0),
     lastError: text('last_error'),
     createdAt: moment('created_at').notNull().defaultNow(),
     /** For pending mail, the next attempt or the end of a sender's lease. For the rest, when the row is deleted. */
@@ -21,6 +24,7 @@ export const outbox = keyturn.table(
   (table) => [
     index('outbox_subject').on(table.subjectId),
     index('outbox_due').on(table.state, table.dueAt),
+    index('outbox_next').on(table.priority, table.dueAt).where(sql`${table.state} = 'pending'`),
     check('outbox_state', oneOf(table.state, STATES)),
   ],
 )

@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm'
-import { check, index, text, uuid } from 'drizzle-orm/pg-core'
+import { boolean, check, index, text, uuid } from 'drizzle-orm/pg-core'
 import { bytes, key, keyturn, moment, oneOf } from './columns.ts'
 import { subjects } from './identity-directory.ts'
 
@@ -42,6 +42,8 @@ export const refreshTokens = keyturn.table(
       .references(() => sessions.id, { onDelete: 'cascade' }),
     expiresAt: moment('expires_at').notNull(),
     rotatedAt: moment('rotated_at'),
+    /** The token itself names its session, so a replay is recognised even after this row is deleted. */
+    namesSession: boolean('names_session').notNull().default(false),
   },
   (table) => [index('refresh_tokens_session').on(table.sessionId)],
 )
