@@ -68,6 +68,8 @@ import userSearch from './stores/user-search.ts'
 
 export interface CoreOptions extends HookOptions, JobOptions, LegacyPanelOptions, MailOptions {
   settings: Settings
+  /** Whether to migrate a database that has tables already. Only the server and `keyturn migrate` do. */
+  migrate?: boolean
 }
 
 /** Everything but HTTP, layer by layer. The routes and the command line both stand on it. */
@@ -76,7 +78,7 @@ export default fp<CoreOptions>(
     // Platform
     app.register(settings, options)
     app.register(metrics, options)
-    app.register(database)
+    app.register(database, options)
     app.register(keys)
     app.register(accessTokens)
     app.register(passwordHasher)
