@@ -96,6 +96,20 @@ t.test('settings are read as people write them', async (t) => {
   })
 })
 
+t.test('packaged apps and extensions can be allowed origins, and nothing that names no one app', async (t) => {
+  const apps = ['capacitor://localhost', 'tauri://localhost', 'ionic://localhost', 'app://my.app:8100']
+  const extensions = ['chrome-extension://abcdefghijklmnop', 'moz-extension://0b1c-4d2e']
+  const { allowedOrigins } = settingsFromEnv({ ALLOWED_ORIGINS: `${apps},${extensions},Wails://Wails/` })
+  t.same(allowedOrigins.slice(1), [...apps, ...extensions, 'wails://wails'])
+  for (const origin of [
+    ...['null', 'file://', 'file://localhost', 'data://x', 'JavaScript://x', 'blob://x', 'blob:https://a.example'],
+    ...['ionic://', 'chrome-extension://*', 'tauri://localhost/app', 'tauri://me@localhost', 'tauri://a;b'],
+    ...['htps://a.example', 'ws://a.example', 'localhost:3000', 'a.example'],
+  ]) {
+    t.match(problems({ ALLOWED_ORIGINS: origin }), [/exact origins/], origin)
+  }
+})
+
 t.test('the reference page is what `npm run docs` writes', async (t) => {
   t.equal(readFileSync(new URL('../docs/settings.md', import.meta.url), 'utf8'), SETTINGS_PAGE)
 })

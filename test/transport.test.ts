@@ -2,7 +2,8 @@ import t from 'tap'
 import { ORIGIN, startApp } from './support/app.ts'
 
 const APP = 'https://app.example.com'
-const k = await startApp(t, { allowedOrigins: [APP] })
+const PACKAGED = 'capacitor://localhost'
+const k = await startApp(t, { allowedOrigins: [APP, PACKAGED] })
 const user = await k.signUp()
 const { email, password } = user
 const from = (origin, cookie) => ({
@@ -57,6 +58,23 @@ t.test('CORS answers only the allowed origins', async (t) => {
   t.hasStrict((await preflight(APP)).headers, allowed)
   t.hasStrict((await k.get('/auth/session', from(APP))).headers, allowed, 'a browser can read a refusal')
   t.notOk((await preflight('https://evil.example')).headers['access-control-allow-origin'])
+})
+
+t.test('a packaged app gets CORS without credentials, and neither the frame nor a return from the pages', async (t) => {
+  const headers = { origin: PACKAGED, 'access-control-request-method': 'POST' }
+  const preflight = await k.request('OPTIONS', '/account/password', undefined, { headers })
+  const login = await k.post('/auth/login', { email, password, transport: 'body' }, from(PACKAGED))
+  t.ok(login.json().refreshToken)
+  for (const response of [preflight, login, await k.get('/account', from(PACKAGED))]) {
+    t.equal(response.headers['access-control-allow-origin'], PACKAGED)
+    t.notOk(response.headers['access-control-allow-credentials'])
+  }
+  t.match(preflight.headers['access-control-allow-headers'], 'keyturn-device')
+  t.match(login.headers['access-control-expose-headers'], 'keyturn-device')
+  const frame = await k.get('/ui/turns')
+  t.notMatch(frame.body + frame.headers['content-security-policy'], PACKAGED)
+  t.match((await k.get(`/ui?return_to=${APP}/home`)).headers.location, 'return_to')
+  t.notMatch((await k.get(`/ui?return_to=${PACKAGED}/home`)).headers.location, 'return_to')
 })
 
 t.test('on https the cookie is __Host- and Secure, and nothing outlives the session', async (t) => {

@@ -141,12 +141,27 @@ export function colour(text: string): string {
   return `#${digits.length === 3 ? digits.replace(/./g, '$&$&') : digits}`
 }
 
+/** False for the origin of a packaged app or a browser extension, which never gets the cookie. */
+export function isWebOrigin(origin: string): boolean {
+  return /^https?:/i.test(origin)
+}
+
+/** Schemes that name no one app, and misspellings of https. */
+const NO_APP_SCHEME = /^(about|blob|data|file|filesystem|ftp|javascript|vbscript|view-source|wss?|h+t+p*s*)$/
+
 export function origin(text: string): string {
-  const exact = `must list exact origins such as https://app.example.com, with no path or wildcard`
+  const exact =
+    'must list exact origins such as https://app.example.com or capacitor://localhost, with no path or wildcard'
   expect(!text.includes('*'), exact)
-  const parsed = webUrl(text)
-  expect(parsed.href === `${parsed.origin}/`, exact)
-  return parsed.origin
+  if (isWebOrigin(text)) {
+    const parsed = webUrl(text)
+    expect(parsed.href === `${parsed.origin}/`, exact)
+    return parsed.origin
+  }
+  // `URL` gives every other scheme the origin "null", although browsers send these as they are written.
+  const [, app, scheme = ''] = /^(([a-z][a-z\d+.-]*):\/\/[\w.-]+(?::\d+)?)\/?$/.exec(text.toLowerCase()) ?? []
+  expect(app && !NO_APP_SCHEME.test(scheme), exact)
+  return app
 }
 
 export function addressRange(text: string): AddressRange {

@@ -1,6 +1,7 @@
 import cors, { type FastifyCorsOptions } from '@fastify/cors'
 import fp from 'fastify-plugin'
 import type { App } from '../../plugins/platform/decorator.ts'
+import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -11,13 +12,21 @@ declare module 'fastify' {
 /** Lets the allowed origins call the routes of one prefix from a browser. */
 export default fp(
   async (instance) => {
+    const { allowedOrigins } = (instance as App).settings
     const policy: FastifyCorsOptions = {
-      origin: (instance as App).settings.allowedOrigins,
+      origin: allowedOrigins,
       credentials: true,
       methods: ['GET', 'POST', 'PATCH', 'DELETE'],
-      allowedHeaders: ['authorization', 'content-type'],
-      exposedHeaders: ['retry-after'],
+      allowedHeaders: ['authorization', 'content-type', 'keyturn-device'],
+      exposedHeaders: ['retry-after', 'keyturn-device'],
       maxAge: 7200,
+    }
+    // Packaged apps and extensions get no cookies. A route's policy cannot vary by origin, so the header is taken back.
+    if (!allowedOrigins.every(isWebOrigin)) {
+      instance.addHook('onSend', (request, reply, _payload, done) => {
+        if (!isWebOrigin(request.headers.origin ?? '')) reply.removeHeader('access-control-allow-credentials')
+        done()
+      })
     }
     // The plugin can be registered only once. If a hosting app has done so, its hook follows each route's own policy.
     instance.addHook('onRoute', (route) => {

@@ -1,5 +1,6 @@
 import type { FastifyPluginAsync } from 'fastify'
 import { escapeHtml } from '../../plugins/platform/html.ts'
+import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import type { Settings } from '../../plugins/platform/settings.ts'
 import { routes } from '../http/scope.ts'
 import { account } from './account-page.ts'
@@ -24,8 +25,8 @@ function allowedTarget(settings: Settings, query: unknown): string | undefined {
   const { return_to: asked } = query as Record<string, unknown>
   if (typeof asked !== 'string' || !asked || !URL.canParse(asked, settings.publicUrl)) return undefined
   const { href } = new URL(asked, settings.publicUrl)
-  // Comparing `origin` would let through a blob: URL, and one with credentials.
-  return settings.allowedOrigins.some((origin) => href.startsWith(`${origin}/`)) ? href : undefined
+  // Comparing `origin` would let through a blob: URL, and one with credentials. Any installed app can claim a scheme.
+  return settings.allowedOrigins.filter(isWebOrigin).some((origin) => href.startsWith(`${origin}/`)) ? href : undefined
 }
 
 function carried(returnTo: string | undefined): string {
