@@ -37,7 +37,8 @@ export default routes((app) => {
   app.post(
     '/logout',
     {
-      config: { access: 'public' },
+      // A refused logout would leave the session alive.
+      config: { access: 'public', shield: false },
       schema: {
         summary: 'End one session.',
         body: Type.Object({ refreshToken: RefreshToken }),

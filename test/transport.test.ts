@@ -89,3 +89,18 @@ t.test('on https the cookie is __Host- and Secure, and nothing outlives the sess
   const late = await secure.post('/auth/refresh', {}, from(origin, cookie))
   t.ok(late.cookies[0].maxAge <= 100 && late.json().expiresIn <= 100)
 })
+
+t.test('a client over the rate limit can still log out, which is logged, and still gets the pages', async (t) => {
+  const limited = await startApp(t, { rateLimitPerMinute: 1 })
+  const { accessToken, refreshToken } = await limited.signIn(await limited.signUp())
+  const ip = '192.0.2.7'
+  await limited.post('/auth/refresh', {}, { ip })
+  t.equal((await limited.post('/auth/refresh', {}, { ip })).statusCode, 429)
+  t.equal((await limited.post('/auth/logout', { refreshToken }, { ip })).statusCode, 204)
+  t.equal((await limited.session(accessToken)).statusCode, 401)
+  t.ok(limited.logs.some(({ route, status }) => route === '/auth/logout' && status === 204))
+  const pages = ['', '/sign-in', '/account', '/reset', '/turns', '/sign-in?return_to=%00']
+  for (const path of [...pages, '/client.js', '/pages.js', '/pages.css', '/turns.js']) {
+    t.ok((await limited.get(`/ui${path}`, { ip })).statusCode < 400, `/ui${path}`)
+  }
+})

@@ -55,7 +55,8 @@ export default fp(
     app.addHook('preValidation', (request, _reply, done) => {
       if (request.body === undefined) request.body = {}
       checkText(request.body, 'body', 0)
-      checkText(request.query, 'query', 0)
+      // A page ignores a query that it cannot use: its visitor could not read a refusal.
+      if (request.routeOptions.schema?.querystring) checkText(request.query, 'query', 0)
       checkText(request.params, 'path', 0)
       done()
     })

@@ -4,9 +4,16 @@ import fp from 'fastify-plugin'
 import type { App } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
 
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** False exempts a route that people use. `rateLimit: false` is for machines, and also quietens the log. */
+    shield?: false
+  }
+}
+
 /**
- * A coarse limit per client and replica, across all routes but those with `rateLimit: false`. The real control is
- * the lockout, in Postgres. It sends no X-RateLimit headers, which would make equal refusals differ.
+ * A coarse limit per client and replica, across all routes that are not exempt. The real control is the lockout, in
+ * Postgres. It sends no X-RateLimit headers, which would make equal refusals differ.
  */
 export default fp(
   async (instance) => {
@@ -27,7 +34,8 @@ export default fp(
     }
 
     instance.addHook('onRoute', (route) => {
-      if (route.config?.rateLimit !== false) route.onRequest = [route.onRequest ?? [], shield].flat()
+      if (route.config?.rateLimit === false || route.config?.shield === false) return
+      route.onRequest = [route.onRequest ?? [], shield].flat()
     })
   },
   { name: 'keyturn-shield', dependencies: ['keyturn-callers'] },

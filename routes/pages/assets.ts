@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { routes } from '../http/scope.ts'
+import { PAGE_ROUTE } from './route-options.ts'
 
 const TYPES = {
   'client.js': 'text/javascript',
@@ -22,7 +23,7 @@ async function load(name: string): Promise<{ body: Buffer; etag: string }> {
 export default routes((app) => {
   for (const [name, type] of Object.entries(TYPES)) {
     let file: Awaited<ReturnType<typeof load>> | undefined
-    app.get(`/${name}`, { config: { access: 'public' }, schema: { hide: true } }, async (request, reply) => {
+    app.get(`/${name}`, PAGE_ROUTE, async (request, reply) => {
       file ??= await load(name)
       // Any origin may load the code. One that is not allowed then gets the client's own account of what is wrong.
       reply.headers({ 'access-control-allow-origin': '*', 'cache-control': 'no-cache', etag: file.etag })

@@ -8,6 +8,7 @@ import assets from './assets.ts'
 import { forgot, signIn, signUp } from './entry-pages.ts'
 import { layOutPage, type Page, pagesPath, securityHeaders, type Visit } from './layout.ts'
 import { confirmEmail, reset, setPassword, verify } from './link-pages.ts'
+import { PAGE_ROUTE } from './route-options.ts'
 import turns from './turns.ts'
 
 const PAGES: Record<string, (visit: Visit) => Page> = {
@@ -36,7 +37,7 @@ function carried(returnTo: string | undefined): string {
 /** Leads from the root of its scope to sign-in, at the one origin where the cookie works. */
 export function entrance(settings: Settings): FastifyPluginAsync {
   return routes((app) => {
-    app.get('/', { config: { access: 'public' }, schema: { hide: true } }, (request, reply) =>
+    app.get('/', PAGE_ROUTE, (request, reply) =>
       reply.redirect(`${settings.publicUrl}/ui/sign-in${carried(allowedTarget(settings, request.query))}`),
     )
   })
@@ -48,7 +49,7 @@ export default routes((app) => {
   const headers = securityHeaders(settings)
 
   for (const [name, render] of Object.entries(PAGES)) {
-    app.get(`/${name}`, { config: { access: 'public' }, schema: { hide: true } }, (request, reply) => {
+    app.get(`/${name}`, PAGE_ROUTE, (request, reply) => {
       const returnTo = allowedTarget(settings, request.query)
       const link: Visit['link'] = (page, label, look) =>
         `<a href="${escapeHtml(`${pagesPath(settings)}/${page}${carried(returnTo)}`)}"${look ? ` class="${look}"` : ''}>${label}</a>`

@@ -1,6 +1,7 @@
 import { escapeHtml } from '../../plugins/platform/html.ts'
 import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import { routes } from '../http/scope.ts'
+import { PAGE_ROUTE } from './route-options.ts'
 
 /** The hidden frame in which apps on other origins take turns with the cookie. The only page that may be framed. */
 export default routes((app) => {
@@ -8,7 +9,7 @@ export default routes((app) => {
   const policy = `default-src 'none'; script-src 'self'; base-uri 'none'; frame-ancestors ${origins}`
   const page = `<!doctype html><html lang="en" data-origins="${escapeHtml(origins)}"><title>Keyturn</title><script type="module" src="turns.js"></script></html>`
 
-  app.get('/turns', { config: { access: 'public' }, schema: { hide: true } }, (_request, reply) =>
+  app.get('/turns', PAGE_ROUTE, (_request, reply) =>
     // Browsers let frame-ancestors overrule the X-Frame-Options of a host's @fastify/helmet.
     reply.header('content-security-policy', policy).type('text/html; charset=utf-8').send(page),
   )
