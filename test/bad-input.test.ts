@@ -95,10 +95,32 @@ t.test('an address has a domain and a length that SMTP can carry', async (t) => 
   t.equal(normalizeEmail('a@Bücher.example'), 'a@xn--bcher-kva.example')
 })
 
+t.test('the invisible marks that come with pasting are dropped from an address', async (t) => {
+  const marks = fc.string({
+    unit: fc.constantFrom(...'\u00ad\u061c\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2069\ufeff'),
+  })
+  const typed = [...' Zoe\u0308@Bücher.example ']
+  const property = fc.property(
+    fc.array(marks, { minLength: typed.length + 1, maxLength: typed.length + 1 }),
+    (gaps) => {
+      return (
+        normalizeEmail(gaps.map((gap, index) => gap + (typed[index] ?? '')).join('')) === 'zoë@xn--bcher-kva.example'
+      )
+    },
+  )
+  fc.assert(property, { seed: 1, numRuns: 500 })
+  const user = await k.signUp()
+  t.equal((await k.login({ email: `\u202a${user.email}\u202c\u200b` })).statusCode, 200)
+  for (const email of ['a\u0007b@x.example', 'a\u0085b@x.example', 'a\u0600b@x.example', 'a@نامه\u200cای.example']) {
+    t.throws(() => normalizeEmail(email), /control characters/, JSON.stringify(email))
+  }
+  t.equal(normalizeEmail('❤\ufe0f@x.example'), '❤\ufe0f@x.example', 'what may be stored already keeps its spelling')
+})
+
 t.test('normalising an address twice changes nothing', async (t) => {
   const part = fc.string({
     unit: fc.oneof(
-      fc.constantFrom(...'aZ.+ßẞİıſKΣａ＠。\u0307\u0301'),
+      fc.constantFrom(...'aZ.+ßẞİıſKΣａ＠。\u0307\u0301\u200b\u200d\u202a\u00ad\ufeff'),
       fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }),
     ),
     minLength: 1,

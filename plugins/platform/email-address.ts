@@ -14,6 +14,11 @@ const TYPED_DOMAIN = /^[\w.\-\P{ASCII}]+$/u
 /** RFC 5321 §4.1.2, but for the underscore: company networks use it, and their people must be able to sign in. */
 const ASCII_DOMAIN = /^[\w-]{1,63}(\.[\w-]{1,63})*$/
 const OUTER_HYPHEN = /(^|\.)-|-(\.|$)/
+/**
+ * What comes along unseen when an address is copied: zero-width spaces, direction marks, soft hyphens and the BOM.
+ * A joiner inside a Persian or Indic word is part of its spelling, and dropping it would name another mailbox.
+ */
+const PASTED_MARK = /(?!(?<=[\p{Lo}\p{Mn}])\p{Join_Control}\p{Lo})(?=\p{Default_Ignorable_Code_Point})\p{Cf}/gu
 
 function asciiDomain(typed: string): string | undefined {
   const domain = TYPED_DOMAIN.test(typed) ? domainToASCII(typed) : ''
@@ -26,7 +31,7 @@ function asciiDomain(typed: string): string | undefined {
 export function normalizeEmail(input: string, field = 'email'): string {
   if (input.length > MAX_BYTES * 4) throw badField('invalid_email', field, `is longer than ${MAX_BYTES} bytes`)
   // Lower-casing can undo a normal form, so the second pass is what makes the function idempotent.
-  const text = input.trim().normalize('NFKC').toLowerCase().normalize('NFKC')
+  const text = input.replace(PASTED_MARK, '').trim().normalize('NFKC').toLowerCase().normalize('NFKC')
   if (/[\p{Cc}\p{Cf}\p{Cs}]/u.test(text)) throw badField('invalid_email', field, 'must not contain control characters')
 
   const at = text.lastIndexOf('@')
