@@ -25,6 +25,27 @@ async function allPages(path, name) {
   return rows
 }
 
+t.test('every /admin route refuses a parameter or field that it does not know, by name', async (t) => {
+  const { token } = await serviceToken(k, ['admin'])
+  const all = routes.filter(({ url, method }) => url.startsWith('/admin') && method !== 'HEAD')
+  t.ok(all.length > 20)
+  const valid = { email: 'a@example.com', name: 'a', scopes: [], provider: 'password', providerSubject: 'a' }
+  const refusal = {
+    status: 400,
+    code: 'invalid_request',
+    field: 'e/mail',
+    detail: 'e/mail is not known to this route.',
+  }
+  for (const { method, url, schema } of all) {
+    const path = url.replace(/:\w+/, 'nobody')
+    const body = schema.body && Object.fromEntries((schema.body.required ?? []).map((name) => [name, valid[name]]))
+    t.hasStrict((await k.request(method, `${path}?e/mail=x`, body, { token })).json(), refusal, `${method} ${url}?`)
+    if (method !== 'GET')
+      t.hasStrict((await k.request(method, path, { ...body, 'e/mail': 1 }, { token })).json(), refusal, url)
+  }
+  t.match(await admin.get('/users?email=x'), { status: 400, field: 'email' })
+})
+
 t.test('every /admin and /account route refuses every caller but its own', async (t) => {
   const tokens = {
     nobody: undefined,

@@ -1,9 +1,20 @@
+import { type TObject, Type } from 'typebox'
 import { routes } from '../http/scope.ts'
 import records from './records.ts'
 import serviceAccounts from './service-accounts.ts'
 import users from './users.ts'
 
+function closed(schema: unknown): TObject {
+  return Type.Object((schema as TObject | undefined)?.properties ?? {}, { additionalProperties: false })
+}
+
 /** For service accounts with the `admin` scope. There is no CORS here: such a secret has no place in a browser. */
 export default routes((app) => {
+  // Most parameters here narrow a list or an action, so one that is misspelt must not be passed over.
+  app.addHook('onRoute', (route) => {
+    route.schema ??= {}
+    route.schema.querystring = closed(route.schema.querystring)
+    if (route.method !== 'GET' && route.method !== 'HEAD') route.schema.body = closed(route.schema.body)
+  })
   app.register(users).register(records).register(serviceAccounts)
 })

@@ -2,7 +2,7 @@ import { Type } from 'typebox'
 import { viewBinding } from '../../plugins/flows/records.ts'
 import { NullableText, Uuid } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
-import { Binding, Event, Mail, PAGING, STRICT, VERSION } from './schemas.ts'
+import { Binding, Event, Mail, PAGING, VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 const BINDING_KEY = { provider: Type.String(), providerSubject: Type.String() }
@@ -55,7 +55,7 @@ export default routes((app) => {
       `/bindings/${action}`,
       {
         config,
-        schema: { summary, body: Type.Object({ ...BINDING_KEY, ...VERSION }, STRICT), response: { 200: Binding } },
+        schema: { summary, body: Type.Object({ ...BINDING_KEY, ...VERSION }), response: { 200: Binding } },
       },
       (request) =>
         app.levers.setBindingState(request.body, state, callers.actor(request), request.body.version).then(viewBinding),
@@ -84,7 +84,7 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Try one mail again now or, with no id, all that have failed.',
-        body: Type.Object({ id: Type.Optional(Uuid) }, STRICT),
+        body: Type.Object({ id: Type.Optional(Uuid) }),
         response: { 200: Type.Object({ retried: Type.Integer() }) },
       },
     },

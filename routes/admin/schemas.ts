@@ -7,9 +7,6 @@ export const PAGING = {
   limit: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_PAGE, description: 'The default is 50.' })),
 }
 
-/** For a body whose optional field narrows the action: misspelling it must not widen it. */
-export const STRICT = { additionalProperties: false }
-
 export const VERSION = {
   version: Type.Optional(Type.Integer({ minimum: 1, description: 'As last read. If it is stale, the answer is 409.' })),
 }

@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { MAX_OVERLAP } from '../../plugins/platform/service-rules.ts'
 import { routes } from '../http/scope.ts'
-import { STRICT, VERSION } from './schemas.ts'
+import { VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 
@@ -27,7 +27,7 @@ const params = Type.Object({ id: Type.String({ description: 'The name or the cli
 const overlap = Type.Optional(
   Type.Integer({ minimum: 0, maximum: MAX_OVERLAP, description: 'Seconds for which the old secret still works.' }),
 )
-const change = { params, body: Type.Object(VERSION, STRICT), response: { 200: Account } }
+const change = { params, body: Type.Object(VERSION), response: { 200: Account } }
 
 export default routes((app) => {
   const { serviceAccounts } = app
@@ -71,7 +71,7 @@ export default routes((app) => {
       schema: {
         summary: 'Issue a new secret. The old one works until the overlap ends.',
         params,
-        body: Type.Object({ overlap, ...VERSION }, STRICT),
+        body: Type.Object({ overlap, ...VERSION }),
         response: { 200: WithSecret },
       },
     },

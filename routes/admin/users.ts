@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { Email, Factors, NullableText, SessionList } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
-import { Binding, Event, Mail, PAGING, STRICT, USER, VERSION } from './schemas.ts'
+import { Binding, Event, Mail, PAGING, USER, VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 const User = Type.Object(USER, { description: 'The user.' })
@@ -71,7 +71,7 @@ export default routes((app) => {
   for (const [action, summary] of ACTIONS) {
     app.post(
       `/users/:user/${action}`,
-      { config, schema: { summary, params, body: Type.Object(VERSION, STRICT), response: { 200: User } } },
+      { config, schema: { summary, params, body: Type.Object(VERSION), response: { 200: User } } },
       (request) => userAdmin[action](request.params.user, callers.actor(request), request.body.version),
     )
   }

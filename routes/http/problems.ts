@@ -10,6 +10,12 @@ const FRAMEWORK_CODES: Record<number, ProblemCode> = {
 }
 
 function fromValidation({ validation = [], validationContext = 'body' }: FastifyError): Problem {
+  // First, because a misspelt name also makes the right one look missing.
+  const stray = validation.find(({ schemaPath }) => schemaPath === '#/additionalProperties')
+  if (stray) {
+    const name = stray.instancePath.slice(1).replaceAll('~1', '/').replaceAll('~0', '~')
+    return badField('invalid_request', name.slice(0, 64), 'is not known to this route')
+  }
   const [{ instancePath = '', message = 'is not valid', params = {} } = {}] = validation
   const [missing] = (params.requiredProperties as string[] | undefined) ?? []
   const field = [...instancePath.split('/'), missing].filter(Boolean).join('.') || validationContext
