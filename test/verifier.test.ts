@@ -1,6 +1,11 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import * as jose from 'jose'
 import t from 'tap'
 import { createVerifier } from '../verifier.ts'
+import { serviceToken } from './support/admin.ts'
 import { claimsOf, startApp } from './support/app.ts'
+import { ROOT } from './support/process.ts'
 import { freePort } from './support/programs.ts'
 
 const port = await freePort()
@@ -54,4 +59,24 @@ t.test('a token has one spelling', async (t) => {
 t.test('keys that cannot be fetched are 503, never 401', async (t) => {
   const cutOff = createVerifier({ jwksUrl: `http://127.0.0.1:${await freePort()}/keys`, issuer: publicUrl })
   await t.rejects(cutOff(accessToken), { statusCode: 503 })
+})
+
+t.test("the samples in the docs admit a user's token, and refuse a service's", async (t) => {
+  const { token: service } = await serviceToken(k, ['admin'])
+  const AsyncFunction = (async () => {}).constructor
+  for (const [page, result] of [
+    ['api.md', 'payload.sub'],
+    ['plugin.md', 'principal.subject.id'],
+  ]) {
+    const blocks = readFileSync(join(ROOT, 'docs', page), 'utf8').split(/^```.*$/m)
+    const sample = blocks
+      .find((block) => /^import .*(jwtVerify|createVerifier)/m.test(block))
+      .replace(/^import (.*) from .*/gm, 'const $1 = modules')
+      .replace(/http:\/\/localhost:3000|https:\/\/id\.example\.com/g, publicUrl)
+    const compiled = AsyncFunction('modules', 'accessToken', 'request', `${sample}\nreturn ${result}`)
+    const run = (token) =>
+      compiled({ ...jose, createVerifier }, token, { headers: { authorization: `Bearer ${token}` } })
+    t.equal(await run(accessToken), claims.sub, page)
+    await t.rejects(run(service), page)
+  }
 })
