@@ -1,21 +1,30 @@
 import { KeyturnError, networkError } from './client-error.ts'
+import { type ClientStorage, createStore } from './client-store.ts'
 
 export interface Call {
   method?: string
   body?: object
   token?: string
+  /** Shows the device token: in a header beside an access token, and else in the body. */
+  device?: boolean
   signal?: AbortSignal
 }
 
 export type Send = <T = void>(path: string, call: Call) => Promise<T>
 
-/** JSON calls to the server. Every failure is a KeyturnError. */
-export function createSend(base: string, fetcher: typeof fetch, credentials: RequestCredentials): Send {
+/** JSON calls to the server. Every failure is a KeyturnError. Without `storage`, cookies do its work. */
+export function createSend(base: string, fetcher: typeof fetch, storage?: ClientStorage): Send {
+  const credentials = storage ? 'omit' : 'include'
+  // Apart from the session, which it outlives. Every call works without it, so a failure to keep it fails none.
+  const known = storage && createStore<{ deviceToken?: string }>(`keyturn-device:${base}`, storage)
   const here = globalThis.location?.origin
-  return async (path, { method = 'POST', body, token, signal }) => {
+  return async (path, { method = 'POST', body, token, device, signal }) => {
     const headers: Record<string, string> = {}
     if (body) headers['content-type'] = 'application/json'
     if (token) headers.authorization = `Bearer ${token}`
+    const shown = device && (await known?.read().catch(() => {}))?.deviceToken
+    if (shown && token) headers['keyturn-device'] = shown
+    else if (shown) body = { ...body, deviceToken: shown }
     let response: Response
     let text: string
     try {
@@ -33,6 +42,8 @@ export function createSend(base: string, fetcher: typeof fetch, credentials: Req
       // A captive portal's page is no success.
       if (response.ok) throw networkError(error)
     }
+    const deviceToken = answer?.deviceToken ?? response.headers.get('keyturn-device')
+    if (deviceToken) await known?.write({ deviceToken }).catch(() => {})
     if (response.ok) return answer
     throw new KeyturnError(answer ?? {}, response.status, Number(response.headers.get('retry-after')) || undefined)
   }

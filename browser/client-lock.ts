@@ -55,16 +55,20 @@ async function acrossTabs<T>(locks: LockManager, name: string, work: Work<T>): P
   }
 }
 
-const queues = new WeakMap<object, Promise<unknown>>()
+const queues = new Map<unknown, Promise<unknown>>()
 
-/** Runs work in the order asked among the clients that share `owner`, and in a browser one tab at a time. */
-export function createLock(name: string, owner: object): Exclusive {
+/** Runs in the order asked among the callers that share `owner`. */
+export function enqueue<T>(owner: unknown, run: () => Promise<T>): Promise<T> {
+  const result: Promise<T> = (queues.get(owner) ?? Promise.resolve())
+    .then(run, run)
+    .finally(() => queues.get(owner) === result && queues.delete(owner))
+  queues.set(owner, result)
+  return result
+}
+
+/** Runs work one at a time among the clients that share `owner`, and in a browser one tab at a time. */
+export function createLock(name: string, owner: unknown): Exclusive {
   // Newer versions of Node have Web Locks too, but there one name may stand for many people's sessions.
   const locks = globalThis.location && globalThis.navigator?.locks
-  return (work) => {
-    const run = () => (locks ? acrossTabs(locks, name, work) : hold(work))
-    const result = (queues.get(owner) ?? Promise.resolve()).then(run, run)
-    queues.set(owner, result)
-    return result
-  }
+  return (work) => enqueue(owner, () => (locks ? acrossTabs(locks, name, work) : hold(work)))
 }

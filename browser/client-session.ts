@@ -2,6 +2,7 @@ import { stopwatch } from './client-clock.ts'
 import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './client-error.ts'
 import type { Send } from './client-http.ts'
 import { createLock, type Lease } from './client-lock.ts'
+import { storageTurns } from './client-storage-turns.ts'
 import { type ClientStorage, createStore } from './client-store.ts'
 import { borrowTurns, type Turns } from './client-turns.ts'
 
@@ -29,7 +30,9 @@ const newKey = (): string => crypto.getRandomValues(new Uint32Array(8)).join('-'
 /** Who is signed in. All that changes it runs under one lock, so a refresh cannot undo a logout or a later login. */
 export function createSession(base: string, send: Send, storage?: ClientStorage) {
   const name = `keyturn:${base}`
-  const local: Turns = { ...createStore(name, storage), exclusive: createLock(name, storage ?? globalThis) }
+  const local: Turns = storage
+    ? storageTurns(name, storage)
+    : { ...createStore(name), exclusive: createLock(name, globalThis) }
   const foreign = !storage && globalThis.document && location.origin !== new URL(base).origin
   const store = foreign ? borrowTurns(base, local, catchUp) : local
   const { exclusive } = store
@@ -55,11 +58,12 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     if (changed) for (const listener of listeners) queueMicrotask(() => listener(user))
   }
 
-  async function obtain(lease: Lease, path: string, body: object): Promise<Grant> {
+  async function obtain(lease: Lease, path: string, body: object, device?: boolean): Promise<Grant> {
     lease.check()
     const age = stopwatch()
     const answer = await send<{ accessToken: string; expiresIn: number; refreshToken?: string }>(path, {
       body,
+      device,
       signal: lease.signal,
     })
     try {
@@ -162,7 +166,7 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     signIn: (path: string, body: object): Promise<User> =>
       exclusive(async (lease) => {
         if (!storage && !globalThis.indexedDB) throw own('storage', 'Outside a browser, createClient needs storage.')
-        const next = await obtain(lease, path, { ...body, transport: storage ? 'body' : 'cookie' })
+        const next = await obtain(lease, path, { ...body, transport: storage ? 'body' : 'cookie' }, true)
         const saved = storage ? {} : await store.read()
         lease.check()
         await store.write({ ...saved, sid: next.sid, refreshToken: next.refreshToken })

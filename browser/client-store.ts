@@ -22,9 +22,9 @@ export interface Saved {
   alone?: true
 }
 
-export interface Store {
-  read(): Promise<Saved>
-  write(saved?: Saved): Promise<void>
+export interface Store<Value = Saved> {
+  read(): Promise<Value>
+  write(saved?: Value): Promise<void>
 }
 
 function transact(act: (store: IDBObjectStore) => IDBRequest): Promise<string | undefined> {
@@ -49,13 +49,13 @@ function transact(act: (store: IDBObjectStore) => IDBRequest): Promise<string | 
 }
 
 /** Not localStorage: another tab's process can take the lock before a write to that has reached it. */
-const database: ClientStorage = {
+export const database: ClientStorage = {
   get: (key) => transact((store) => store.get(key)),
   set: (key, value) => transact((store) => store.put(value, key)),
   remove: (key) => transact((store) => store.delete(key)),
 }
 
-export function createStore(name: string, storage: ClientStorage = database): Store {
+export function createStore<Value = Saved>(name: string, storage: ClientStorage = database): Store<Value> {
   async function guarded<T>(act: () => T): Promise<Awaited<T>> {
     try {
       return await act()
@@ -70,7 +70,7 @@ export function createStore(name: string, storage: ClientStorage = database): St
         return JSON.parse(text as string) ?? {}
       } catch {
         // A damaged record must not stand in the way of signing in again.
-        return {}
+        return {} as Value
       }
     },
     async write(saved) {

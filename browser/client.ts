@@ -2,7 +2,7 @@ import { hasStatus } from './client-error.ts'
 import { createSend } from './client-http.ts'
 import { ceremony, requirePasskeys } from './client-passkey.ts'
 import { createSession, type User } from './client-session.ts'
-import type { ClientStorage } from './client-store.ts'
+import { type ClientStorage, database } from './client-store.ts'
 
 export { KeyturnError, type Problem } from './client-error.ts'
 export type { ClientStorage, User }
@@ -12,7 +12,7 @@ export interface ClientOptions {
   baseUrl: string
   /** Origins, besides the server's, to which `fetch` may send the access token. */
   apiOrigins?: readonly string[]
-  /** Keeps the refresh token here instead of in a cookie: for Node and mobile apps. */
+  /** Keeps the refresh token here instead of in a cookie: for Node and mobile apps. Packaged apps default to IndexedDB. */
   storage?: ClientStorage
   fetch?: typeof fetch
 }
@@ -117,7 +117,9 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
   const origins = [base, ...apiOrigins].map((url) => new URL(url).origin)
   if (origins.includes('null')) throw new TypeError('baseUrl and apiOrigins must be http(s) URLs.')
   const fetcher: typeof fetch = (input, init) => (given ?? fetch)(input, init)
-  const send = createSend(base, fetcher, storage ? 'omit' : 'include')
+  // A packaged app or an extension, such as capacitor://localhost, never gets the cookie.
+  if (/^(?!https?:).+:/.test(globalThis.origin ?? '')) storage ??= database
+  const send = createSend(base, fetcher, storage)
   const session = createSession(base, send, storage)
   const user = (): User | null => session.current()?.user ?? null
 
@@ -136,7 +138,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
 
   async function account<T = void>(method: string, path: string, body?: object): Promise<T> {
     const [token, renew] = await authorize()
-    const attempt = (token?: string) => send<T>(`/account${path}`, { method, body, token })
+    const attempt = (token?: string) => send<T>(`/account${path}`, { method, body, token, device: !!(token && body) })
     return attempt(token).catch(async (error: unknown) => {
       const next = hasStatus(error, 401) && (await renew())
       if (!next) throw error
@@ -147,10 +149,15 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
   const post = (path: string, body: object): Promise<void> => send(`/auth/${path}`, { body })
 
   /** Spending a link can change the signed-in user, or end their session. It succeeded even if finding out fails. */
-  const link = (path: string) => async (token: string, password: string) => {
-    await post(path, { token, password })
-    if (user()) await session.refresh().catch(() => {})
-  }
+  const link =
+    (path: string, device = true) =>
+    async (token: string, password: string) => {
+      await send(`/auth/${path}`, {
+        body: { token, password, transport: storage && device ? 'body' : undefined },
+        device,
+      })
+      if (user()) await session.refresh().catch(() => {})
+    }
 
   const recoveryCodes = async (path: string, body: object): Promise<string[]> =>
     (await account<{ recoveryCodes: string[] }>('POST', path, body)).recoveryCodes
@@ -207,7 +214,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     requestPasswordReset: (email) => post('request-password-reset', { email }),
     resetPassword: link('reset-password'),
     setPassword: link('set-password'),
-    confirmEmail: link('confirm-email'),
+    confirmEmail: link('confirm-email', false),
 
     profile: () => account('GET', ''),
     sessions: async () => (await account<{ sessions: Session[] }>('GET', '/sessions')).sessions,

@@ -69,7 +69,7 @@ t.test("an account's whole life", async (t) => {
   await client.login(next, PASSWORD)
   await client.deleteAccount(PASSWORD)
   t.same(changes, [email, next, undefined, next, undefined])
-  t.equal(storage.values.size, 0)
+  t.notOk(storage.values.has(`keyturn:${rig.url}`))
 })
 
 t.test('a restart after a lost response or a failed save carries on', async (t) => {
@@ -109,7 +109,7 @@ t.test('only a 401 ends the session', async (t) => {
   await rig.post('/auth/reset-password', { token: await rig.resetToken(user.email), password: PASSWORD })
   await t.rejects(client.refresh(), { status: 401 })
   t.equal(client.user, null)
-  t.equal(storage.values.size, 0)
+  t.notOk(storage.values.has(`keyturn:${rig.url}`))
 })
 
 t.test('a refresh in flight is shared, and undoes neither a logout nor a login', async (t) => {
@@ -132,6 +132,67 @@ t.test('a refresh in flight is shared, and undoes neither a logout nor a login',
     t.equal(client.user?.id, id)
     t.equal((await restart().restore())?.id, id)
   }
+})
+
+t.test('clients with storage objects of their own over one store take turns', async (t) => {
+  const { user, storage } = await signedIn()
+  const clients = [1, 2, 3].map(() => createClient({ baseUrl: rig.url, storage: { ...storage } }))
+  const ids = async (call) => (await Promise.all(clients.map((client) => client[call]()))).map((found) => found?.id)
+  t.same(await ids('restore'), [user.id, user.id, user.id])
+  t.same(await ids('refresh'), [user.id, user.id, user.id])
+  t.equal(await rig.thefts(), 0)
+})
+
+t.test("one person's refresh does not wait for another's", async (t) => {
+  const [slow, quick] = [await signedIn(), await signedIn()]
+  const sent = rig.calls(REFRESH).length
+  const held = rig.holdNext(REFRESH)
+  const waiting = slow.client.refresh()
+  const release = await held
+  await quick.client.refresh()
+  release()
+  await waiting
+  t.equal(rig.calls(REFRESH).length, sent + 2, 'the held one did not have to time out')
+})
+
+t.test('a client that finds the store empty does not erase a login made meanwhile', async (t) => {
+  const [user, storage] = [await rig.signUp(), memory()]
+  const restart = (own) => createClient({ baseUrl: rig.url, storage: { ...storage, ...own } })
+  const login = restart().login(user.email, user.password)
+  const late = restart({ get: (key) => storage.get(key).finally(() => login), remove: storage.remove })
+  const empty = restart({ remove: (key) => login.then(() => storage.remove(key)) })
+  await Promise.all([empty.restore(), late.restore(), login])
+  t.equal((await restart().restore())?.id, user.id)
+})
+
+t.test('the latest device token outlasts a logout, and goes wherever a password or code does', async (t) => {
+  const { client, user, restart } = await signedIn()
+  const last = (path) => rig.calls(path).at(-1)
+  rig.faults['/auth/login'] = async ({ forward, answer }) =>
+    answer(200, JSON.stringify({ ...(await forward()).json(), deviceToken: 'first' }))
+  await client.login(user.email, user.password)
+  delete rig.faults['/auth/login']
+  await client.changePassword('a mistyped password', PASSWORD).catch(() => {})
+  t.equal(last('/account/password').headers['keyturn-device'], 'first')
+  await client.logout()
+  await restart()
+    .secondFactor('unknown', '000000')
+    .catch(() => {})
+  t.match(JSON.parse(last('/auth/second-factor').body), { deviceToken: 'first' })
+
+  let latest = 'first'
+  for (const [call, name] of Object.entries({
+    verifyEmail: 'verify-email',
+    resetPassword: 'reset-password',
+    setPassword: 'set-password',
+  })) {
+    rig.faults[`/auth/${name}`] = ({ answer }) => answer(204, '', { 'keyturn-device': name })
+    await restart()[call]('token', PASSWORD)
+    t.hasStrict(JSON.parse(last(`/auth/${name}`).body), { deviceToken: latest, transport: 'body' })
+    latest = name
+  }
+  await restart().login(user.email, user.password)
+  t.equal(JSON.parse(last('/auth/login').body).deviceToken, latest)
 })
 
 t.test('fetch gives the token to listed origins only', async (t) => {
