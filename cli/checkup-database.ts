@@ -3,6 +3,7 @@ import type { Connection, Executor } from '../db/connection.ts'
 import { FolderInUseError } from '../db/folder-lock.ts'
 import { mayMigrate, pendingMigrations } from '../db/migrator.ts'
 import { connectPlainly, isNewEmbedded } from '../plugins/platform/connect.ts'
+import { databaseFailure } from '../plugins/platform/errors.ts'
 import { createKeys } from '../plugins/platform/keys.ts'
 import type { Settings } from '../plugins/platform/settings.ts'
 import { totpContext } from '../plugins/stores/totp.ts'
@@ -60,6 +61,7 @@ export async function* checkDatabase(settings: Settings): AsyncGenerator<Finding
   let connection: Connection | undefined
   try {
     connection = await connectPlainly(settings)
+    await connection.ping().catch((error: unknown) => Promise.reject(databaseFailure(error)))
     const [server] = await connection.orm
       .select({ version: sql<string>`version` })
       .from(sql`current_setting('server_version') as version`)

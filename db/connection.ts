@@ -7,5 +7,7 @@ export type Transaction = Parameters<Parameters<Executor['transaction']>[0]>[0]
 
 export interface Connection {
   orm: Executor
+  /** Rejects unless the database answers and takes writes. */
+  ping(): Promise<void>
   close(): Promise<void>
 }

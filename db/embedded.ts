@@ -26,7 +26,8 @@ export async function openEmbedded(dataDir: string): Promise<Connection> {
     const folder = join(dataDir, 'db')
     if (!existsSync(folder)) await create(folder)
     const client = await start(folder)
-    return { orm: drizzle(client), close: () => client.close().finally(unlock) }
+    const ping = async () => void (await client.exec('select 1'))
+    return { orm: drizzle(client), ping, close: () => client.close().finally(unlock) }
   } catch (error) {
     unlock()
     throw error

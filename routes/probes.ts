@@ -9,7 +9,7 @@ export default routes((app) => {
   // It does not ask the database: restarting every replica would not end a database outage.
   app.get('/healthz', { config, schema: { summary: 'Liveness: the process answers.', response } }, () => OK)
 
-  app.get('/readyz', { config, schema: { summary: 'Readiness: the database answers.', response } }, async () => {
+  app.get('/readyz', { config, schema: { summary: 'Readiness: the database takes writes.', response } }, async () => {
     await app.db.ping()
     return OK
   })

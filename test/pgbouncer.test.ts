@@ -1,28 +1,10 @@
-import { chmodSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
 import t from 'tap'
 import { asAdmin } from './support/admin.ts'
-import { newStore, PASSWORD, startApp, tempDir } from './support/app.ts'
+import { newStore, PASSWORD, startApp } from './support/app.ts'
 import { withTotp } from './support/factors.ts'
-import { daemon } from './support/process.ts'
-import { findProgram, freePort, needs, needsPostgres } from './support/programs.ts'
+import { startPgBouncer } from './support/pgbouncer.ts'
+import { needs, needsPostgres } from './support/programs.ts'
 import { statuses } from './support/races.ts'
-
-async function startPgBouncer(t, databaseUrl) {
-  const url = new URL(databaseUrl)
-  const [folder, port] = [tempDir(t), await freePort()]
-  const target = `host=${url.hostname} port=${url.port} user=${url.username} password=${url.password}`
-  const settings = `listen_addr = 127.0.0.1\nlisten_port = ${port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = ${folder}/users`
-  writeFileSync(join(folder, 'users'), `"${url.username}" "${url.password}"\n`)
-  // Fewer server connections than client ones, handed out in turn, so that no state can stay with one client.
-  const pooling = 'pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1'
-  writeFileSync(join(folder, 'ini'), `[databases]\n* = ${target}\n[pgbouncer]\n${settings}\n${pooling}\n`)
-  chmodSync(folder, 0o755)
-  const user = process.getuid() === 0 ? ['-u', 'nobody'] : []
-  await daemon(t, [findProgram('pgbouncer'), ...user, join(folder, 'ini')], async (log) => log.includes('process up'))
-  url.host = `127.0.0.1:${port}`
-  return url.href
-}
 
 t.test(
   'the core flows work through PgBouncer in transaction mode, with no setting',
@@ -62,5 +44,29 @@ t.test(
       [...a.logs, ...b.logs].filter(({ level }) => level >= 50),
       [],
     )
+  },
+)
+
+t.test(
+  'through a pooler, Postgres ends a transaction that a frozen replica left open',
+  { ...needs('pgbouncer'), ...needsPostgres },
+  async (t) => {
+    const store = await newStore(t)
+    const direct = await startApp(t, { ...store, databaseTimeout: '60s' })
+    const pooled = await startApp(t, { databaseUrl: await startPgBouncer(t, store.databaseUrl), databaseTimeout: '2s' })
+    const limits = `select current_setting('statement_timeout') as statement,
+      current_setting('idle_in_transaction_session_timeout') as idle`
+    const inTransaction = await pooled.app.db.transaction((tx) => tx.execute(limits))
+    t.same([...inTransaction], [{ statement: '2s', idle: '2s' }])
+    t.same(await pooled.query(limits), [{ statement: '0', idle: '0' }], "the pooler's other clients are not affected")
+
+    let waiter
+    const frozen = pooled.app.db.transaction(async (tx) => {
+      await tx.execute('select pg_advisory_xact_lock(1)')
+      waiter = direct.query('select pg_advisory_xact_lock(1)')
+      await waiter
+    })
+    await t.rejects(frozen, { code: 'unavailable' })
+    await t.resolves(waiter)
   },
 )

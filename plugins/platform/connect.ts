@@ -46,14 +46,8 @@ async function connectToPostgres(settings: Settings, url: string): Promise<Conne
     ])
   }
   if (pending.length > 0) await migrateDatabase(settings)
-  const parameters = {
-    default_transaction_isolation: 'read committed',
-    // A replica that freezes or vanishes cannot cancel its work, and would hold its locks against all the others.
-    statement_timeout: `${timeout}s`,
-    idle_in_transaction_session_timeout: `${timeout}s`,
-  }
   const prepare = settings.databasePrepare ?? !pooler
-  return connectToServer({ url, poolSize, timeout, prepare, parameters: pooler ? {} : parameters })
+  return connectToServer({ url, poolSize, timeout, prepare, route: pooler ? 'pooler' : 'direct', writableOnly: true })
 }
 
 /** The pool that serves requests, on a database that is up to date. */

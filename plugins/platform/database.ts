@@ -11,7 +11,7 @@ declare module './decorator.ts' {
 }
 
 async function createDatabase(app: App) {
-  const { orm, close } = await connectMigrated(app.settings)
+  const { orm, ping, close } = await connectMigrated(app.settings)
   app.addHook('onClose', close)
   const committed = new WeakMap<Transaction, Set<() => unknown>>()
 
@@ -44,9 +44,8 @@ async function createDatabase(app: App) {
       committed.get(tx)?.add(callback)
     },
 
-    async ping(): Promise<void> {
-      await orm.execute(sql`select 1`)
-    },
+    /** Rejects unless the database answers and takes writes. */
+    ping: (): Promise<void> => ping().catch((error: unknown) => Promise.reject(databaseFailure(error))),
 
     /** PGlite runs no background workers, so nothing else reclaims dead rows or old WAL. */
     async maintainEmbedded(): Promise<void> {

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path'
+import { readDatabaseUrl } from '../../db/url.ts'
 import { decorator } from './decorator.ts'
 import { secretFromEnv } from './secret-file.ts'
 import { DECLARATIONS, type Declaration } from './setting-declarations.ts'
@@ -64,6 +65,7 @@ function readSettings(read: (name: SettingName) => string | undefined, context: 
       // Orchestrators pass an unset variable as an empty one.
       if (!text?.trim()) continue
       values[name] = declaration.parse(text)
+      if (name === 'databaseUrl') readDatabaseUrl(text.trim())
     } catch (error) {
       problems.push(`${envName(name)} ${(error as Error).message}.`)
     }

@@ -46,11 +46,12 @@ export function hasPostgres() {
   return Boolean(findBinDir() && findOwner())
 }
 
-/** A throwaway cluster on a free loopback port. Only a `durable` one syncs its commits. */
+/** A throwaway cluster on a free loopback port. Only a `durable` one syncs its commits. `standbyOf` is a primary's URL. */
 export async function startCluster({
   durable = false,
   binDir = findBinDir(),
   settings: further = [] as string[],
+  standbyOf = '',
 } = {}) {
   const owner = findOwner()
   if (!binDir) throw new Error('PostgreSQL is not installed: put initdb on PATH, or name its folder in PG_BIN')
@@ -81,22 +82,12 @@ export async function startCluster({
   process.on('exit', discard)
 
   // Other users of the machine can reach a loopback port, and a superuser can run programs.
-  const password = randomBytes(16).toString('hex')
+  const password = standbyOf ? new URL(standbyOf).password : randomBytes(16).toString('hex')
   writeFileSync(passwordFile, password)
   if (owner.uid) chownSync(root, owner.uid, owner.gid ?? -1)
-  await run(
-    'initdb',
-    '-U',
-    'postgres',
-    '-A',
-    'scram-sha-256',
-    '--pwfile',
-    passwordFile,
-    '-E',
-    'UTF8',
-    '--locale=C',
-    '--no-sync',
-  )
+  const access = ['-U', 'postgres', '-A', 'scram-sha-256', '--pwfile', passwordFile]
+  if (standbyOf) await run('pg_basebackup', '-d', standbyOf, '--write-recovery-conf', '--checkpoint=fast', '--no-sync')
+  else await run('initdb', ...access, '-E', 'UTF8', '--locale=C', '--no-sync')
 
   const port = await freePort()
   const settings = [
