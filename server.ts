@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto'
 import type { IncomingMessage } from 'node:http'
 import closeWithGrace from 'close-with-grace'
 import Fastify, { type FastifyReply, type FastifyRequest, LogController } from 'fastify'
-import { destination } from 'pino'
 import keyturn from './app.ts'
 import type { CoreOptions } from './plugins/index.ts'
 import type { App } from './plugins/platform/decorator.ts'
 import { Problem, toProblem } from './plugins/platform/errors.ts'
+import { openLogStream } from './plugins/platform/log-stream.ts'
 import type { Settings } from './plugins/platform/settings.ts'
 import { DRAIN_SECONDS, drainable } from './routes/http/draining.ts'
 import { BODY_LIMIT } from './routes/http/input.ts'
@@ -68,9 +68,9 @@ export function createServer({ logStream, ...options }: ServerOptions): App {
 }
 
 export async function serve(settings: Settings): Promise<void> {
-  // A write for each line would cost a busy server a tenth of its time. Only a SIGKILL can lose the last 50 ms.
-  const logStream = destination({ sync: true, minLength: 8192, periodicFlush: 50 })
-  process.on('exit', () => logStream.flushSync())
+  const logStream = openLogStream((dropped) => {
+    server.log.error({ dropped }, 'Log lines were dropped while standard output was blocked.')
+  })
   const server = createServer({ settings, logStream })
   const drain = drainable(server)
   try {
