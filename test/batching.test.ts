@@ -2,8 +2,11 @@ import { sql } from 'drizzle-orm'
 import t from 'tap'
 import { batched } from '../db/batch.ts'
 import { claimsOf, OPERATOR, startApp } from './support/app.ts'
+import { eventually } from './support/process.ts'
 import { needsPostgres } from './support/programs.ts'
+import { isAlive, statuses } from './support/races.ts'
 
+t.setTimeout(240_000)
 const k = await startApp(t)
 
 async function crowd(count) {
@@ -65,8 +68,8 @@ t.test('a crowd is split into batches, and a failure stays within its own', asyn
 t.test('one token twice in a batch has one child', async (t) => {
   const [{ refreshToken: token }] = await crowd(1)
   const grants = await k.app.refreshRotation.rotateMany(k.app.db.pool, [
-    { token, child: 'one' },
-    { token, child: 'two' },
+    { token, child: k.app.refreshRotation.childOf(token) },
+    { token, child: k.app.refreshRotation.childOf(token) },
   ])
   t.equal(grants.filter(Boolean).length, 1)
 })
@@ -80,4 +83,55 @@ t.test('a locked family holds up only its own refresh', needsPostgres, async (t)
     t.equal(claimsOf((await k.app.refresh.rotate(free.refreshToken)).accessToken).sub, free.id)
   })
   t.equal(claimsOf((await waiting).accessToken).sub, held.id)
+})
+
+const WAITING = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`
+
+/** Runs `work` while another replica holds the rows of these people's sessions. */
+async function whileLocked(t, people, work) {
+  const holder = await startApp(t, { beside: k, databaseTimeout: '120s' })
+  await holder.app.db.transaction(async (tx) => {
+    for (const { id } of people) await tx.execute(sql`select from keyturn.sessions where subject_id = ${id} for update`)
+    await work()
+  })
+}
+
+for (const [name, locked, connections] of [
+  ['one locked session share one connection', 1, 1],
+  ['many locked sessions get half of the pool', 6, 2],
+]) {
+  t.test(`those who wait for ${name}, and everyone else is served`, needsPostgres, async (t) => {
+    const replica = await startApp(t, { beside: k, databasePoolSize: 4, databaseTimeout: '60s' })
+    const [free, ...held] = await crowd(1 + locked)
+    let waiting: Promise<unknown>[]
+    await whileLocked(t, held, async () => {
+      waiting = held.flatMap(({ refreshToken }) =>
+        Array.from({ length: 12 }, (_, i) => replica.post(i % 2 ? '/auth/logout' : '/auth/refresh', { refreshToken })),
+      )
+      await eventually(async () => (await k.query(WAITING)).length >= connections)
+      t.equal((await replica.session(free.accessToken)).statusCode, 200)
+      const { refreshToken } = (await replica.refresh(free.refreshToken)).json()
+      t.equal((await replica.post('/auth/logout', { refreshToken })).statusCode, 204)
+      t.equal((await k.query(WAITING)).length, connections)
+    })
+    const { 200: won = 0, 204: loggedOut, 401: refused = 0 } = statuses(await Promise.all(waiting))
+    t.same([loggedOut, won + refused, won <= locked], [6 * locked, 6 * locked, true])
+    for (const person of held) t.notOk(await isAlive(k, person))
+  })
+}
+
+t.test('a session that stays locked gives 503, and goes on afterwards', needsPostgres, async (t) => {
+  const replica = await startApp(t, { beside: k, databaseTimeout: '1s' })
+  const [held] = await crowd(1)
+  const { refreshToken } = held
+  await whileLocked(t, [held], async () => {
+    const paths = ['/auth/refresh', '/auth/logout'].flatMap((path) => [path, path, path])
+    const answers = await Promise.all(paths.map((path) => replica.post(path, { refreshToken })))
+    t.same(statuses(answers), { 503: 6 })
+    t.ok(
+      answers.some((answer) => answer.json().code === 'busy'),
+      'the line in memory has a time limit too',
+    )
+  })
+  t.equal((await replica.refresh(refreshToken)).statusCode, 200)
 })

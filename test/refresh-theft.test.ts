@@ -1,4 +1,5 @@
-import { randomUUID } from 'node:crypto'
+import { randomBytes, randomUUID } from 'node:crypto'
+import { sql } from 'drizzle-orm'
 import t from 'tap'
 import { claimsOf, startApp } from './support/app.ts'
 import { isAlive, statuses } from './support/races.ts'
@@ -91,4 +92,122 @@ t.test('a retryKey that is short enough to guess is refused, and spends nothing'
   const { refreshToken } = await server.signIn(user)
   t.equal((await server.refresh(refreshToken, 'k'.repeat(21))).statusCode, 400)
   t.equal((await server.refresh(refreshToken, 'k'.repeat(22))).statusCode, 200)
+})
+
+const sessionOf = ({ accessToken }) => claimsOf(accessToken).sid
+const rowsOf = async (tokens) =>
+  (await server.query(sql`select from keyturn.refresh_tokens where session_id = ${sessionOf(tokens)}`)).length
+
+/** Refreshes in a loop until the session has fewer rows than before. Each of the later turns takes two minutes. */
+async function loopUntilPruned(tokens, retryKey?: string) {
+  const { refresh } = server.app
+  for (let i = 0; i < 120; i++) tokens = await refresh.rotate(tokens.refreshToken, retryKey)
+  const [id, before] = [sessionOf(tokens), await rowsOf(tokens)]
+  for (let i = 0; i < 600; i++) {
+    await server.query(sql`
+      with used as (update keyturn.sessions set last_used_at = last_used_at - interval '2 min' where id = ${id})
+      update keyturn.refresh_tokens set rotated_at = rotated_at - interval '2 min' where session_id = ${id}`)
+    tokens = await refresh.rotate(tokens.refreshToken, retryKey)
+    if ((await rowsOf(tokens)) < before) return tokens
+  }
+  throw new Error('The session only grew')
+}
+
+for (const retryKey of [undefined, randomUUID()]) {
+  t.test(
+    `a loop ${retryKey ? 'with' : 'without'} a retryKey stays small, and its first token shows theft`,
+    async (t) => {
+      const { parent, child, alarms } = await refreshed(retryKey)
+      const last = await loopUntilPruned(child, retryKey)
+      t.ok((await rowsOf(last)) <= 105)
+      t.match(last.refreshToken, /^[\w-]{43}$/)
+      t.equal((await server.refresh(parent, retryKey)).statusCode, 401)
+      t.equal((await alarms()).length, 1)
+      t.notOk(await isAlive(server, last))
+    },
+  )
+}
+
+t.test('a pruned token logs out, and an altered one does nothing', async (t) => {
+  const { parent, child, alarms } = await refreshed()
+  const last = await loopUntilPruned(child)
+  const alphabet = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_'
+  const flip = (token, at) => token.slice(0, at) + alphabet[alphabet.indexOf(token[at]) ^ 1] + token.slice(at + 1)
+  for (const token of [parent, last.refreshToken]) {
+    // The last character's lowest bit is padding, so that one decodes to the very same bytes.
+    for (const refreshToken of [...[0, 20, 22, 41, 42].map((at) => flip(token, at)), `${token}=`, token.slice(1)]) {
+      t.equal((await server.refresh(refreshToken)).statusCode, 401)
+      await server.post('/auth/logout', { refreshToken })
+    }
+  }
+  t.equal((await server.session(last.accessToken)).statusCode, 200)
+  t.equal((await server.post('/auth/logout', { refreshToken: parent })).statusCode, 204)
+  t.notOk(await isAlive(server, last))
+  t.same(await alarms(), [])
+})
+
+t.test('a late retry is still a 409 when its own row is pruned, however many refreshes came since', async (t) => {
+  const { parent, child, retryKey, alarms } = await refreshed(randomUUID())
+  await server.passTime(DAY)
+  let last = child
+  for (let i = 0; i < 110; i++) last = await server.app.refresh.rotate(last.refreshToken)
+  await server.app.refreshRotation.prune(server.app.db.pool, sessionOf(last))
+  t.equal(await rowsOf(last), 111)
+  t.equal((await server.refresh(parent, retryKey)).statusCode, 409)
+  t.same(await alarms(), [])
+})
+
+t.test('a token that a restore from backup has lost is refused with no alarm', async (t) => {
+  const { child, alarms } = await refreshed()
+  await server.query(
+    sql`delete from keyturn.refresh_tokens where hash = ${server.app.keys.tokenHash(child.refreshToken)}`,
+  )
+  t.equal((await server.refresh(child.refreshToken)).statusCode, 401)
+  t.same(await alarms(), [])
+})
+
+t.test('a failure to prune does not cost the refresh its answer', async (t) => {
+  const { child } = await refreshed()
+  await server.passTime(60)
+  t.capture(Math, 'random', () => 0)
+  const prunings = t.capture(server.app.refreshRotation, 'prune', () => Promise.reject(new Error('failed')))
+  t.equal((await server.refresh(child.refreshToken)).statusCode, 200)
+  t.equal(prunings().length, 1)
+})
+
+t.test('tokens that name no session, as an older release issues them, work and keep their rows', async (t) => {
+  const { child, alarms } = await refreshed()
+  const { keys } = server.app
+  async function rotateAsBefore(refreshToken) {
+    await server.query(sql`
+      with spent as (
+        update keyturn.refresh_tokens set rotated_at = now() where session_id = ${sessionOf(child)} and rotated_at is null
+        returning session_id, expires_at
+      )
+      insert into keyturn.refresh_tokens (hash, session_id, expires_at) select ${keys.tokenHash(refreshToken)}, * from spent`)
+    return refreshToken
+  }
+  const retryKey = randomUUID()
+  const first = await rotateAsBefore(randomBytes(32).toString('base64url'))
+  const second = await rotateAsBefore(keys.derive('refresh retry', first, retryKey).toString('base64url'))
+  t.equal((await server.refresh(first, retryKey)).json().refreshToken, second, 'its retry is recognised')
+
+  const third = (await server.refresh(second, retryKey)).json()
+  t.equal((await server.refresh(second, retryKey)).json().refreshToken, third.refreshToken)
+  t.equal((await server.refresh(first, retryKey)).statusCode, 409)
+  let tokens = third
+  const unnamed = sql`
+    select from keyturn.refresh_tokens where session_id = ${sessionOf(child)} and rotated_at is null and not names_session`
+  for (let i = 0; (await server.query(unnamed)).length > 0; i++) {
+    if (i === 1000) throw new Error('The session never came to be named')
+    const { refreshToken } = tokens
+    tokens = (await server.refresh(refreshToken, retryKey)).json()
+    const retried = (await server.refresh(refreshToken, retryKey)).json()
+    if (retried.refreshToken !== tokens.refreshToken) throw new Error('A retry got another child')
+  }
+  const last = await loopUntilPruned(tokens)
+  t.same(await alarms(), [])
+  t.equal((await server.refresh(first)).statusCode, 401)
+  t.equal((await alarms()).length, 1)
+  t.notOk(await isAlive(server, last))
 })

@@ -1,10 +1,11 @@
 import { batched } from '../../db/batch.ts'
+import type { Transaction } from '../../db/connection.ts'
 import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { Problem } from '../platform/errors.ts'
+import { Problem, toProblem } from '../platform/errors.ts'
 import { standingOf } from '../platform/standing.ts'
-import type { Pair } from '../stores/refresh-rotation.ts'
-import type { Grant, TokenState } from '../stores/refresh-statements.ts'
+import { LATE_RETRY, type Pair } from '../stores/refresh-rotation.ts'
+import type { Grant, Rotated, TokenState } from '../stores/refresh-statements.ts'
 import type { Tokens } from './sessions.ts'
 
 declare module '../platform/decorator.ts' {
@@ -13,16 +14,38 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-/** Seconds after a child's use in which a retry of its parent is a straggler rather than a thief. */
-const LATE_RETRY = 60
+/** On average a session is pruned once in so many refreshes, or in so many seconds if that takes longer. */
+const PRUNE_EVERY = { refreshes: 32, seconds: 30 }
 
 function createRefresh({ db, refreshRotation, families, audit, sessions, log }: App) {
   const rotateWithOthers = batched((pairs: readonly Pair[]) => refreshRotation.rotateMany(db.pool, pairs))
 
+  /** A transaction that changes one session. It waits its turn only if the row is locked. */
+  async function changeSession<Result>(id: string, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    const done = await db.transaction(async (tx) => (await families.tryLock(tx, id)) && { result: await work(tx) })
+    return done ? done.result : families.inTurn(id, () => db.transaction(work))
+  }
+
+  /** The batch passes over a family that is locked, and over a plain token that seems to name some other session. */
+  async function rotateAlone(token: string, retryKey: string | undefined): Promise<Rotated | undefined> {
+    const shown = await refreshRotation.inspect(db.pool, token)
+    if (!shown || shown.familyEnded || shown.rotatedAgo !== null) return undefined
+    const child = refreshRotation.childOf(token, retryKey, shown.sessionId)
+    return changeSession(shown.sessionId, (tx) => refreshRotation.rotate(tx, token, child))
+  }
+
+  /** Chance decides, so that no count is kept. The token is already spent, so a failure must not cost its answer. */
+  async function pruneSometimes({ sessionId, idle }: Rotated): Promise<void> {
+    if (Math.random() >= Math.min(1 / PRUNE_EVERY.refreshes, idle / PRUNE_EVERY.seconds)) return
+    await refreshRotation.prune(db.pool, sessionId).catch((error: unknown) => {
+      log.warn({ sessionId, reason: toProblem(error).reason }, 'Old refresh tokens could not be deleted.')
+    })
+  }
+
   /** However many requests race here, one revokes the family, and only that one records the event. */
   function end(token: TokenState, kind: 'logout' | 'refresh_reuse_detected', client: Client): Promise<boolean> {
     const { subjectId, sessionId } = token
-    return db.transaction(async (tx) => {
+    return changeSession(sessionId, async (tx) => {
       if ((await families.revoke(tx, subjectId, kind, { id: sessionId })) === 0) return false
       await audit.record(tx, { kind, subjectId, detail: { sessionId }, client })
       return true
@@ -30,12 +53,12 @@ function createRefresh({ db, refreshRotation, families, audit, sessions, log }: 
   }
 
   /** The token did not rotate. It is a retry, a theft, or just dead. */
-  async function explain(token: string, retriedChild: string | undefined, client: Client): Promise<Grant> {
-    const shown = await refreshRotation.inspect(db.pool, token)
+  async function explain(token: string, retryKey: string | undefined, client: Client): Promise<Grant> {
+    const shown = await refreshRotation.trace(db.pool, token)
     if (!shown || shown.familyEnded || standingOf(shown) !== 'active' || shown.rotatedAgo === null) {
       throw new Problem('invalid_refresh_token')
     }
-    if (retriedChild) {
+    for (const retriedChild of retryKey ? refreshRotation.retriedChildren(token, retryKey, shown.sessionId) : []) {
       const grant = await refreshRotation.findUnused(db.pool, retriedChild)
       if (grant) return grant
       const child = await refreshRotation.inspect(db.pool, retriedChild)
@@ -52,14 +75,14 @@ function createRefresh({ db, refreshRotation, families, audit, sessions, log }: 
   return {
     async rotate(token: string, retryKey: string | undefined, client: Client): Promise<Tokens> {
       const child = refreshRotation.childOf(token, retryKey)
-      // The batch passes over a family that is locked; only a try of its own, which waits, can tell that it failed.
-      const grant = (await rotateWithOthers({ token, child })) ?? (await refreshRotation.rotate(db.pool, token, child))
-      return sessions.conclude(grant ?? (await explain(token, retryKey && child, client)))
+      const rotated = (await rotateWithOthers({ token, child })) ?? (await rotateAlone(token, retryKey))
+      if (rotated) await pruneSometimes(rotated)
+      return sessions.conclude(rotated ?? (await explain(token, retryKey, client)))
     },
 
     /** Any token of the family will do, rotated or not. */
     async logout(token: string, client: Client): Promise<void> {
-      const shown = await refreshRotation.inspect(db.pool, token)
+      const shown = await refreshRotation.trace(db.pool, token)
       if (shown && !shown.familyEnded) await end(shown, 'logout', client)
     },
   }

@@ -6,6 +6,7 @@ import { subjects } from '../../schema/identity-directory.ts'
 import { refreshTokens, sessions } from '../../schema/refresh-rotation.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { bindingState, isActive, type StandingRow } from '../platform/standing.ts'
+import { createTurns } from '../platform/turns.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -31,6 +32,10 @@ const standings = statement<{ ids: readonly string[] }, StandingRow & { n: numbe
     ) s`,
 )
 
+const lockIfFree = statement<{ id: string }, { id: string }>(
+  (p) => sql`select id from ${sessions} where id = ${p.id} for no key update skip locked`,
+)
+
 const MAX_LISTED = 200
 
 /** A day's delay leaves an operator time to look at a session that ended in a theft alarm. */
@@ -39,6 +44,17 @@ const LONG_ENDED: SQL = sql`least(${sessions.expiresAt}, ${sessions.revokedAt}) 
 /** Sessions as wholes: whether one is alive, and ending them. `refreshRotation` begins and continues them. */
 function createFamilies({ settings }: App) {
   return {
+    /**
+     * For a transaction that may have to wait for a session's row. The others with the same key wait in memory, and all
+     * keys together get half of the pool, so that locked rows cannot take the connections from everyone else.
+     */
+    inTurn: createTurns(Math.ceil(settings.databasePoolSize / 2), settings.databaseTimeout),
+
+    /** Locks the session, unless that would mean waiting. */
+    async tryLock(tx: Transaction, id: string): Promise<boolean> {
+      return (await lockIfFree(tx, { id })).length > 0
+    },
+
     /** Whether the session, its binding and its subject are all live. */
     async isLive(on: Executor, id: string): Promise<boolean> {
       return isActive((await standings(on, { ids: [id] }))[0])

@@ -30,9 +30,12 @@ export interface TokenState {
   familyEnded: boolean
   status: string | null
   state: string | null
-  /** Seconds since the token was rotated; null while it is unused. */
+  /** Seconds since the token was rotated; null if it is not known to have been. */
   rotatedAgo: number | null
 }
+
+/** `idle` is the seconds since the session's previous use. */
+export type Rotated = Grant & { idle: number }
 
 export type GrantRow = Omit<Grant, 'refreshToken'>
 
@@ -64,27 +67,30 @@ export const begin = statement<NewFamily & Client & Lifetimes & { id: string; ha
         ${fromNow(p.sessionLifetime)}, ${p.address}, ${p.userAgent})
       returning *
     ), t as (
-      insert into ${refreshTokens} (hash, session_id, expires_at)
-      select ${p.hash}::bytea, id, least(expires_at, ${fromNow(p.tokenLifetime)}) from s
+      insert into ${refreshTokens} (hash, session_id, expires_at, names_session)
+      select ${p.hash}::bytea, id, least(expires_at, ${fromNow(p.tokenLifetime)}), true from s
       returning expires_at
     )
     select ${GRANT} from t, s, ${ACCOUNT}`,
 )
 
-type Rotations = Record<'parents' | 'children', Buffer[]> & { tokenLifetime: number }
+type Rotations = Record<'parents' | 'children', Buffer[]> & { named: (string | null)[]; tokenLifetime: number }
 
 // The family is locked first. A concurrent revocation then either waits for this rotation and covers its child, or is
-// seen when the row is checked again. Of simultaneous uses, `rotated_at is null` lets one through.
-const rotation = (whenLocked: SQL): Statement<Rotations, GrantRow & { n: number }> =>
+// seen when the row is checked again. Of simultaneous uses, `rotated_at is null` lets one through. A child that names
+// another session is not stored.
+const rotation = (whenLocked: SQL): Statement<Rotations, GrantRow & { n: number; idle: number }> =>
   statement(
     (p) => sql`
       with held as materialized (
-        select distinct on (parent) parent, child, n, s.*
-        from unnest(${opaque(p.parents, 'bytea')}, ${opaque(p.children, 'bytea')}) with ordinality as asked (parent, child, n),
+        select distinct on (parent) parent, child, named, n, s.*
+        from unnest(${opaque(p.parents, 'bytea')}, ${opaque(p.children, 'bytea')}, ${opaque(p.named, 'uuid')})
+          with ordinality as asked (parent, child, named, n),
         lateral (
-          select id, subject_id, provider, assurance, amr, authenticated_at, expires_at from ${sessions} s
+          select id, subject_id, provider, assurance, amr, authenticated_at, last_used_at, expires_at from ${sessions} s
           where s.id = (
-            select session_id from ${refreshTokens} where hash = parent and rotated_at is null and expires_at > now()
+            select session_id from ${refreshTokens}
+            where hash = parent and rotated_at is null and expires_at > now() and (session_id = named) is not false
           ) and ${LIVE}
           for no key update ${whenLocked}
         ) s
@@ -95,11 +101,13 @@ const rotation = (whenLocked: SQL): Statement<Rotations, GrantRow & { n: number 
         where hash = any(array(select parent from held)) and rotated_at is null
         returning hash
       ), t as (
-        insert into ${refreshTokens} (hash, session_id, expires_at)
-        select child, id, least(expires_at, ${fromNow(p.tokenLifetime)}) from held where parent in (select hash from spent)
+        insert into ${refreshTokens} (hash, session_id, expires_at, names_session)
+        select child, id, least(expires_at, ${fromNow(p.tokenLifetime)}), named is not null
+        from held where parent in (select hash from spent)
         returning hash, expires_at
       )
-      select s.n::int, ${GRANT} from t join held s on s.child = t.hash, ${ACCOUNT}`,
+      select s.n::int, date_part('epoch', now() - s.last_used_at) as idle, ${GRANT}
+      from t join held s on s.child = t.hash, ${ACCOUNT}`,
   )
 
 export const rotateOne = rotation(sql``)
@@ -113,12 +121,27 @@ export const unused = statement<{ hash: Buffer }, GrantRow>(
     where t.hash = ${p.hash} and t.rotated_at is null and t.expires_at > now() and ${LIVE}`,
 )
 
+const FAMILY_STATE = sql`
+  s.id as "sessionId", s.subject_id as "subjectId",
+  (s.revoked_at is not null or s.expires_at <= now()) as "familyEnded",
+  (select status from ${subjects} where id = s.subject_id), ${BINDING_STATE} as state`
+
 export const inspect = statement<{ hash: Buffer }, TokenState>(
   (p) => sql`
-    select s.id as "sessionId", s.subject_id as "subjectId",
-      (s.revoked_at is not null or s.expires_at <= now()) as "familyEnded",
-      (select status from ${subjects} where id = s.subject_id), ${BINDING_STATE} as state,
-      date_part('epoch', now() - t.rotated_at) as "rotatedAgo"
+    select ${FAMILY_STATE}, date_part('epoch', now() - t.rotated_at) as "rotatedAgo"
     from ${refreshTokens} t join ${sessions} s on s.id = t.session_id
     where t.hash = ${p.hash}`,
+)
+
+/** The rows of this many spent tokens stay, however old they are. */
+const KEPT = 100
+
+/** Pruning takes only what was spent before this time. It is null for a session that is too short to be pruned. */
+export const pruningLine = (sessionId: SQL): SQL => sql`(
+  select rotated_at from ${refreshTokens} where session_id = ${sessionId} and rotated_at is not null
+  order by rotated_at desc offset ${sql.raw(String(KEPT - 1))} limit 1)`
+
+export const inspectFamily = statement<{ id: string }, Omit<TokenState, 'rotatedAgo'> & { prunable: boolean }>(
+  (p) => sql`
+    select ${FAMILY_STATE}, ${pruningLine(sql`s.id`)} is not null as prunable from ${sessions} s where s.id = ${p.id}`,
 )

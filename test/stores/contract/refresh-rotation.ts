@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import { newClient, newUser } from './fixtures.ts'
 
 const DAY = 86_400
@@ -8,7 +7,7 @@ export default function refreshRotation(t, context) {
   const { refreshRotation: store, families, identityDirectory } = app
   const begin = ({ binding }) =>
     write(store.begin, { ...binding, assurance: 'multi_factor', amr: ['pwd', 'mfa'] }, newClient())
-  const rotate = ({ refreshToken }) => store.rotate(pool, refreshToken, randomUUID())
+  const rotate = ({ refreshToken }) => store.rotate(pool, refreshToken, store.childOf(refreshToken))
 
   t.test('a token rotates once, into the same family', async (t) => {
     const user = await newUser(context)
@@ -28,6 +27,27 @@ export default function refreshRotation(t, context) {
     t.equal(await rotate(parent), undefined)
     t.equal(await store.findUnused(pool, parent.refreshToken), undefined)
     t.type((await store.inspect(pool, parent.refreshToken)).rotatedAgo, 'number')
+  })
+
+  t.test('a child that names another session is not stored, and spends nothing', async (t) => {
+    const user = await newUser(context)
+    const [one, other] = [await begin(user), await begin(user)]
+    t.equal(await store.rotate(pool, one.refreshToken, store.childOf(other.refreshToken)), undefined)
+    t.ok(await rotate(one))
+  })
+
+  t.test('pruning keeps the last minute and the last hundred, and a pruned token is still traced', async (t) => {
+    const first = await begin(await newUser(context))
+    let last = first
+    for (let i = 0; i < 130; i++) last = await rotate(last)
+    t.equal(await store.prune(pool, first.sessionId), 0)
+    await passTime(60)
+    // The embedded clock can give two rotations the same time, and both then stay.
+    const pruned = await store.prune(pool, first.sessionId)
+    t.ok(pruned > 25 && pruned <= 30, `${pruned} of 130`)
+    t.equal(await store.inspect(pool, first.refreshToken), undefined)
+    t.hasStrict(await store.trace(pool, first.refreshToken), { sessionId: first.sessionId, rotatedAgo: Infinity })
+    t.ok(await rotate(last))
   })
 
   t.test('rotated and revoked are separate facts', async (t) => {
