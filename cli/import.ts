@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
-import { type Command, Option } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { isKnownColumn } from '../plugins/import/csv-columns.ts'
 import { type Format, READERS } from '../plugins/import/readers.ts'
 import { BadFile, type ReaderOptions } from '../plugins/import/rows.ts'
 import { onCore } from './action.ts'
@@ -15,6 +16,12 @@ interface Options extends ReaderOptions {
 
 /** Invitations that take longer than this stay in the queue, for the server. */
 const SENDING_MS = 15_000
+
+function addColumn(text: string, earlier: Options['column'] = []): Options['column'] {
+  const [, theirs, known = ''] = /^(.+)=([^=]+)$/s.exec(text) ?? []
+  if (theirs && isKnownColumn(known)) return [...earlier, [theirs, known]]
+  throw new InvalidArgumentError('Write NAME=KNOWN, where KNOWN is a column that Keyturn reads, such as disabled.')
+}
 
 async function runImport(files: string[], options: Options): Promise<number> {
   const { toProblem } = await import('../plugins/platform/errors.ts')
@@ -51,6 +58,18 @@ export function addImportCommand(program: Command): void {
     .option('--invite', 'mail a first-password link to those who have no password')
     .option('--realm <name>', 'the Keycloak realm to read, if several have users')
     .addOption(new Option('--date-order <order>', 'how to read a date such as 01/02/2024').choices(['dmy', 'mdy']))
+    .option('--column <name=known>', 'read a CSV column as a known one, such as frozen=disabled; repeatable', addColumn)
+    .option('--ignore-column <name>', 'leave a CSV column unread; repeatable', (name, earlier: string[] = []) => [
+      ...earlier,
+      name,
+    ])
+    .option('--without-second-factors', 'take a Supabase file that does not say who has a second factor')
+    .addOption(
+      new Option('--unverified <rule>', 'whether unverified addresses keep their password, or must reset it').choices([
+        'allow',
+        'reset',
+      ]),
+    )
     .addHelpText('after', '\nExit status: 0 if clean, 2 if rows were rejected, 1 if the import stopped.')
     .action(async (files: string[], _options, command: Command) => {
       process.exitCode = await runImport(files, command.optsWithGlobals<Options>())

@@ -22,7 +22,7 @@ t.test('CSV reads the same however it is saved', async (t) => {
     flags: fc.constantFrom(['f', 't'], ['NULL', 'TRUE'], ['\\N', '2024-01-02 10:00:00+00'], ['No', 'Yes']),
   })
   const property = fc.asyncProperty(
-    fc.array(user),
+    fc.uniqueArray(user, { selector: ({ email }) => email }),
     dialect,
     async (users, { delimiter, end, start, header, flags }) => {
       const records = [header, ...users.map(({ email, name, verified }) => [email, name, flags[+verified]])]
@@ -66,7 +66,7 @@ t.test('any value in any field costs one row at most', async () => {
   const inner = anything('type value secretData credentialData hashedSaltedValue salt')
   const property = fc.property(fields, inner, (user, part) => {
     const given = person('a', { credentials: [{ ...credential('p'), ...part }], ...user })
-    const row = keycloakUser(given, { file: 'f', unit: 'user', row: 1 })
+    const row = keycloakUser(given, { file: 'f', unit: 'user', row: 1 }, 'allow')
     if (row.kind === 'user') createVetting(() => 'id')(row)
   })
   fc.assert(property, RUNS)
@@ -94,6 +94,13 @@ t.test('broken CSV rows are reported by line', async (t) => {
   await t.rejects(read('email,banned\na@x.org,f\nb@x.o'), /line 3: .*cut off/)
   await t.rejects(read('email\na@x.org\n"b@x.o'), /line 3: a quote/)
   await t.rejects(read('id,email,id\n'), /mean the same/)
+})
+
+t.test('a large cell is read, and one that is too large is called so', async (t) => {
+  const read = (cell) => rowsOf('csv', fileOf(t, `email,avatar\na@x.org,${cell}\nb@x.org,\n`))
+  t.same(outline(await read(`"${'x'.repeat(1_200_000)}"`)), ['1 ignored_columns', '2 active', '3 active'])
+  await t.rejects(read('x'.repeat(5e6)), /line 2: the row is longer than 4 MB. Leave out large columns/)
+  await t.rejects(read(`"${'x\n'.repeat(25e5)}`), /line 2: .*does a quote never close/)
 })
 
 t.test('realms are never merged', async (t) => {

@@ -18,7 +18,11 @@ const JOBS = Number(process.env.TEST_JOBS) || Math.min(availableParallelism() + 
 
 function findTestFiles() {
   const names = readdirSync('test', { recursive: true, encoding: 'utf8' })
-  return names.filter((name) => name.endsWith('.test.ts')).map((name) => join('test', name))
+  const files = names.filter((name) => name.endsWith('.test.ts')).map((name) => join('test', name))
+  if (process.env.SAMPLES_DIR) return files
+  const samples = files.filter((file) => file.endsWith('-samples.test.ts'))
+  console.log(`Left out, because SAMPLES_DIR is not set: ${samples.join(', ')}`)
+  return files.filter((file) => !samples.includes(file))
 }
 
 // Exiting, rather than dying of the signal, lets the cluster's exit handler stop it.

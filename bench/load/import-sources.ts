@@ -10,7 +10,7 @@ const address = (n: number) => `${randomUUID().slice(0, 6)}.user${n}@example.com
 
 function supabaseRow(n: number) {
   const hash = `$2a$10$${randomBytes(40).toString('base64').replaceAll('+', '.').slice(0, 53)}`
-  return `${randomUUID()},${address(n)},${hash},2024-03-01 10:00:00.123456+00,2024-03-01 09:58:11.654321+00,,\n`
+  return `${randomUUID()},${address(n)},${hash},2024-03-01 10:00:00.123456+00,2024-03-01 09:58:11.654321+00,,,f\n`
 }
 
 const CREDENTIAL_DATA = JSON.stringify({
@@ -48,11 +48,11 @@ function keycloakRow(n: number) {
 
 const SOURCES = {
   csv: {
-    head: 'id,email,encrypted_password,email_confirmed_at,created_at,banned_until,deleted_at\n',
+    head: 'id,email,encrypted_password,email_confirmed_at,created_at,banned_until,deleted_at,two_factor_enabled\n',
     row: supabaseRow,
     tail: '',
   },
-  keycloak: { head: '{"realm":"bench","users":[', row: keycloakRow, tail: ']}' },
+  keycloak: { head: '{"realm":"bench","enabled":true,"verifyEmail":false,"users":[', row: keycloakRow, tail: ']}' },
 }
 
 export async function writeSource(directory: string, source: Source, users: number) {

@@ -29,6 +29,9 @@ export function readFlagOrMoment(value: string | undefined, field: string): bool
   return TRUE.test(value) || Boolean(readMoment(value, field, 'any'))
 }
 
+/** For a column that holds a secret, in whatever form. */
+export const holdsSomething = (value: string | undefined): boolean => value !== undefined && !FALSE.test(value)
+
 function at(year: number, month: number, day: number, clock = ''): number {
   const time = TIME.exec(clock)
   const midnight = new Date(Date.UTC(year, month - 1, day))

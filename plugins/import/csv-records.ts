@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse'
 import { DIALECT } from './csv-layout.ts'
-import { chunksOf } from './file-chunks.ts'
+import { chunksOf, MAX_ROW_BYTES, MAX_ROW_MB } from './file-chunks.ts'
 import { BadFile } from './rows.ts'
 
 export interface CsvRecord {
@@ -13,25 +13,26 @@ export interface CsvRecord {
   unterminated: boolean
 }
 
-/** Keeps a quote that never closes from drawing the rest of the file into memory. */
-const MAX_RECORD_BYTES = 1 << 20
-
 export async function* recordsOf(file: string, delimiter: string): AsyncGenerator<CsvRecord[]> {
   const records: CsvRecord[] = []
   let index = 0
   let line = 1
   let unterminated = false
+  // Counted here, because the parser's `max_record_size` leaves out delimiters.
+  let held = 0
+  let linesBefore = 0
   let lastBytes: Buffer = Buffer.alloc(0)
   const parser = parse({
     ...DIALECT,
     delimiter,
-    max_record_size: MAX_RECORD_BYTES,
     // Taken here and not from the stream, which drops the good records that it holds when it meets an error.
     on_record(cells: string[]) {
       let lastLine = line
       for (const cell of cells) if (cell.includes('\n')) lastLine += cell.split('\n').length - 1
       records.push({ cells, index: index++, line, lastLine, unterminated: false })
       line = lastLine + 1
+      held = 0
+      linesBefore = parser.info.lines
       return null
     },
   })
@@ -48,7 +49,13 @@ export async function* recordsOf(file: string, delimiter: string): AsyncGenerato
 
   for await (const chunk of chunksOf(file)) {
     lastBytes = chunk.subarray(-2)
+    held += chunk.length
     yield* step((done) => parser.write(chunk, done))
+    if (held > MAX_ROW_BYTES) {
+      const advice =
+        parser.info.lines > linesBefore + 1 ? 'It spans lines: does a quote never close?' : 'Leave out large columns.'
+      throw new BadFile(file, `the row is longer than ${MAX_ROW_MB} MB. ${advice}`, `line ${line}`)
+    }
   }
   unterminated = !lastBytes.includes('\n') && !lastBytes.includes('\r')
   yield* step((done) => parser.end(done))

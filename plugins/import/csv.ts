@@ -1,17 +1,19 @@
+import { sameColumn } from './csv-columns.ts'
 import { findLayout, isAddress, type Layout } from './csv-layout.ts'
 import { type CsvRecord, recordsOf } from './csv-records.ts'
 import { cellOf, csvUser } from './csv-user.ts'
 import { chunksOf } from './file-chunks.ts'
 import { BadFile, type Reader, type ReaderOptions, type Row } from './rows.ts'
+import { ownersFirst } from './unverified.ts'
 
-async function layoutOf(file: string): Promise<Layout> {
-  for await (const start of chunksOf(file)) return findLayout(file, start)
+async function layoutOf(file: string, options: ReaderOptions): Promise<Layout> {
+  for await (const start of chunksOf(file)) return findLayout(file, start, options)
   throw new BadFile(file, 'the file is empty.')
 }
 
 /** Why the cells cannot be trusted to be in their columns. A missing one might have been the ban. */
 function misshapen({ cells, line, lastLine }: CsvRecord, { header, columns, delimiter }: Layout): string | undefined {
-  const width = header.length || (columns.email ?? 0) + 1
+  const width = header.length || (columns.email?.[0] ?? 0) + 1
   const holdsRow = (text: string): boolean =>
     text.split(delimiter).length >= width && text.split(delimiter).some(isAddress)
   if (lastLine > line && cells.some((cell) => cell.split('\n').slice(1).some(holdsRow))) {
@@ -20,7 +22,10 @@ function misshapen({ cells, line, lastLine }: CsvRecord, { header, columns, deli
   const wrong =
     cells.length > width
       ? cells.slice(width).some((cell) => cell.trim())
-      : cells.length < width && Object.values(columns).some((index) => index >= cells.length)
+      : cells.length < width &&
+        Object.values(columns)
+          .flat()
+          .some((index) => index >= cells.length)
   return wrong ? `The row has ${cells.length} cells, where ${width} are expected.` : undefined
 }
 
@@ -57,9 +62,14 @@ async function* readFile(file: string, layout: Layout, options: ReaderOptions): 
   }
 }
 
-export const readCsv: Reader = async function* (paths, options) {
+export const readCsv: Reader = ownersFirst(async function* (paths, options) {
   // A wrong file among several is found before anything is imported.
   const layouts = new Map<string, Layout>()
-  for (const file of paths) layouts.set(file, await layoutOf(file))
+  for (const file of paths) layouts.set(file, await layoutOf(file, options))
+  const names = [...layouts.values()].flatMap(({ header }) => header)
+  for (const named of [...(options.column ?? []).map(([theirs]) => theirs), ...(options.ignoreColumn ?? [])]) {
+    if (!names.some((name) => sameColumn(name, named)))
+      throw new BadFile(paths.join(', '), `no column is named "${named}".`)
+  }
   for (const [file, layout] of layouts) yield* readFile(file, layout, options)
-}
+})

@@ -1,7 +1,7 @@
 import { Secret } from 'otpauth'
 import type { TotpRecord } from '../export/records.ts'
 import type { Fields } from '../platform/json.ts'
-import { scalar, unwrap } from './keycloak-password.ts'
+import { isPlaceholder, scalar, unwrap } from './keycloak-password.ts'
 import type { Note } from './rows.ts'
 
 const OTP_TYPES = new Set(['otp', 'totp', 'hotp'])
@@ -11,7 +11,7 @@ const within = (value: number, min: number, max: number): boolean =>
   Number.isInteger(value) && value >= min && value <= max
 
 function keyOf(value: unknown, encoding: unknown): Buffer | undefined {
-  if (typeof value !== 'string') return undefined
+  if (typeof value !== 'string' || isPlaceholder(value)) return undefined
   if (!encoding) return Buffer.from(value)
   const readable = scalar(encoding)?.toUpperCase() === 'BASE32' && /^[a-z2-7 ]+=*$/i.test(value)
   return readable ? Buffer.from(Secret.fromBase32(value).bytes) : undefined

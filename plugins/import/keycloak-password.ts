@@ -19,11 +19,17 @@ export function unwrap(value: unknown): Fields | undefined {
 export const scalar = (value: unknown): string | undefined =>
   typeof value === 'string' || typeof value === 'number' ? String(value) : undefined
 
+/** Keycloak fills in `${NAME}` as it loads a realm, and keycloak-config-cli `$(env:NAME)`. The console masks with stars. */
+export const isPlaceholder = (text: string): boolean => /\$\{[^{}]+\}|\$\(\w+:[^()]+\)|^\*{10}$/.test(text)
+
 /** Reads the three shapes of a password credential: nested, flat as in old exports, and plain. */
 export function keycloakPassword(credential: Fields): Password {
   const nested = Boolean(credential.secretData)
   if (!nested && !credential.hashedSaltedValue) {
     const password = scalar(credential.value)
+    if (password && isPlaceholder(password)) {
+      return { problem: 'is a placeholder, and not the password. Fill it in or remove it' }
+    }
     return password ? { password } : { problem: 'is missing, as it is in all but the files of `kc.sh export`' }
   }
   const secret = nested ? unwrap(credential.secretData) : credential

@@ -1,8 +1,12 @@
 import { type Fields, isFields } from '../platform/json.ts'
 import { BadCell, readFlag, readMoment } from './cells.ts'
 import { keycloakFactors } from './keycloak-factors.ts'
-import { keycloakPassword } from './keycloak-password.ts'
-import type { Note, Place, Row } from './rows.ts'
+import { isPlaceholder, keycloakPassword } from './keycloak-password.ts'
+import type { Note, Place, Row, UserRow } from './rows.ts'
+import { untilConfirmed } from './unverified.ts'
+
+/** What becomes of the password of an unverified user. It is `unknown` if the realm's settings are not at hand. */
+export type Unverified = 'allow' | 'reset' | 'unknown'
 
 /** What every user has in a realm that nobody configured. */
 const STOCK_ROLES = /^(default-roles-.*|offline_access|uma_authorization|account\/(view-profile|manage-account))$/
@@ -45,13 +49,14 @@ function notesOn(user: Fields, password: Fields | undefined): Note[] {
   return notes
 }
 
-function readUser(user: Fields, place: Place, who: string | undefined): Row {
+function readUser(user: Fields, place: Place, who: string | undefined, unverified: Unverified): Row {
   if (user.serviceAccountClientId) {
     const detail = 'A machine account. Make its successor with `keyturn service-accounts create`.'
     return { kind: 'skipped', place, who, code: 'machine_account', detail }
   }
   const email = text(user, 'email')
   if (!email) return { kind: 'rejected', place, who, code: 'no_email', detail: 'The user has no email address.' }
+  if (isPlaceholder(email)) throw new BadCell('"email" holds a placeholder. Fill it in.')
 
   const credentials = list(user.credentials)
   if (!credentials.every(isFields)) throw new BadCell('"credentials" must be a list of objects.')
@@ -66,7 +71,7 @@ function readUser(user: Fields, place: Place, who: string | undefined): Row {
     credentials.map((one) => ({ type: typeOf(one), credential: one })).filter(({ type }) => !NO_FACTOR.has(type)),
   )
   if (factors.length + stranded.length === 0 && readFlag(text(user, 'totp'), 'totp')) stranded.push('otp')
-  return {
+  const row: UserRow = {
     kind: 'user',
     place,
     id: text(user, 'id'),
@@ -79,13 +84,18 @@ function readUser(user: Fields, place: Place, who: string | undefined): Row {
     notes: [...notes, ...notesOn(user, credential)],
     ...password,
   }
+  if (unverified === 'reset' || names(user.requiredActions).includes('VERIFY_EMAIL')) return untilConfirmed(row)
+  if (unverified === 'allow' || row.emailVerified || !credential) return row
+  const detail =
+    "Held back: only the realm's own file says whether the unverified may sign in. Add it, or --unverified."
+  return { kind: 'rejected', place, who, code: 'unconfirmed', detail }
 }
 
-export function keycloakUser(user: unknown, place: Place): Row {
+export function keycloakUser(user: unknown, place: Place, unverified: Unverified): Row {
   if (!isFields(user)) return { kind: 'rejected', place, code: 'bad_value', detail: 'A user must be an object.' }
   const who = names([user.email, user.username, user.id]).find(Boolean)
   try {
-    return readUser(user, place, who)
+    return readUser(user, place, who, unverified)
   } catch (error) {
     if (error instanceof BadCell) return { kind: 'rejected', place, who, code: 'bad_value', detail: error.message }
     throw error

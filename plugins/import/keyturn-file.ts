@@ -1,11 +1,14 @@
 import { createReadStream } from 'node:fs'
 import { deriveKey, FORMAT, unseal, VERSION } from '../export/envelope.ts'
 import type { HeaderRecord, SubjectRecord } from '../export/records.ts'
-import { parseFields } from '../platform/json.ts'
+import { type Fields, parseFields } from '../platform/json.ts'
 import { BadFile } from './rows.ts'
 
 const MAX_LINE = 64 * 1024 * 1024
 const NOT_OURS = 'is not a Keyturn export. Check --from.'
+
+/** A line has a handful of members. Millions of them, or of levels, would take all memory to parse. */
+const fieldsOf = (line: string): Fields => (line.split(/[[{,]/, 100).length < 100 && parseFields(line)) || {}
 
 /** Unlike `readline`, it gives up on a huge file of another kind that has no line breaks. */
 async function* linesOf(file: string): AsyncGenerator<string> {
@@ -29,7 +32,7 @@ async function openHeader(
   text: string,
   passphrase: string | undefined,
 ): Promise<{ key: Buffer; header: HeaderRecord }> {
-  const { format, version, salt, check } = parseFields(text) ?? {}
+  const { format, version, salt, check } = fieldsOf(text)
   if (format !== FORMAT)
     throw new BadFile(file, text.startsWith(`{"format":"${FORMAT}"`) ? 'is cut off or damaged.' : NOT_OURS, 'line 1')
   if (version !== VERSION)
@@ -62,7 +65,7 @@ export async function* openExport(
       onHeader?.(opened.header)
       continue
     }
-    const { subjects, end } = parseFields(text) ?? {}
+    const { subjects, end } = fieldsOf(text)
     const opened = end ? unseal(key, 'end', line, end) : unseal(key, 'subjects', line, subjects)
     if (!opened) throw new BadFile(file, 'is cut off or was altered. Copy or export it again.', place)
     if (end) ended = true

@@ -74,6 +74,13 @@ export interface ReaderOptions {
   realm?: string | undefined
   /** Which comes first in a date such as 01/02/2024. */
   dateOrder?: 'dmy' | 'mdy' | undefined
+  /** Columns of a CSV file, each with the known name by which it is read. */
+  column?: [theirs: string, known: string][] | undefined
+  ignoreColumn?: string[] | undefined
+  /** The operator's word that a Supabase file needs no column about second factors. */
+  withoutSecondFactors?: boolean | undefined
+  /** Whether the source let an unverified address sign in, where the operator knows better than the file. */
+  unverified?: 'allow' | 'reset' | undefined
   /** Opens the secrets in Keyturn's own export. */
   passphrase?: string | undefined
 }

@@ -20,6 +20,11 @@ export function remark(row: UserRow, kind: Refusal['kind'], code: string, detail
   return { kind, place: row.place, who: row.email ?? row.id, code, detail }
 }
 
+export function duplicate(row: UserRow, what: string, { file, unit, row: other }: Place, remainder = ''): Refusal {
+  const where = `${unit} ${other}${file === row.place.file ? '' : ` of ${file}`}`
+  return remark(row, 'rejected', 'duplicate', `The same ${what} as ${where}${remainder}.`)
+}
+
 function addressOf(row: UserRow): string | Refusal {
   if (!row.email) return remark(row, 'rejected', 'no_email', 'The user has no email address.')
   if (row.email.includes('\uFFFD')) {
@@ -37,11 +42,6 @@ function addressOf(row: UserRow): string | Refusal {
 export function createVetting(idFor: (email: string) => string) {
   const ids = createSightings()
   const emails = createSightings()
-
-  function duplicate(row: UserRow, what: string, { file, unit, row: first }: Place): Refusal {
-    const where = `${unit} ${first}${file === row.place.file ? '' : ` of ${file}`}`
-    return remark(row, 'rejected', 'duplicate', `The same ${what} as ${where}.`)
-  }
 
   return function vet(row: UserRow): Candidate | Refusal {
     const email = row.status === 'deleted' ? null : addressOf(row)
