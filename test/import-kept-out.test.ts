@@ -83,8 +83,8 @@ t.test('whoever had to confirm their address first needs the mailbox here too', 
   await load(t, csv('emailVerified', ['strict', 'f']), { unverified: 'reset' })
   t.same(await admitted('sure', 'unsure', 'rails', 'lenient', 'better', 'strict'), ['sure', 'lenient', 'better'])
 
-  await k.post('/auth/forgot-password', { email: 'unsure@example.com' })
-  await k.post('/auth/set-password', { token: await k.lastToken('unsure@example.com'), password: PASSWORD })
+  await k.post('/auth/request-password-reset', { email: 'unsure@example.com' })
+  await k.post('/auth/reset-password', { token: await k.lastToken('unsure@example.com'), password: PASSWORD })
   t.has(claimsOf((await k.signIn(person('unsure'))).accessToken), { sub: 'unsure', email_verified: true })
 })
 

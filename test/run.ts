@@ -18,9 +18,13 @@ const JOBS = Number(process.env.TEST_JOBS) || Math.min(availableParallelism() + 
 
 function findTestFiles() {
   const names = readdirSync('test', { recursive: true, encoding: 'utf8' })
-  const files = names.filter((name) => name.endsWith('.test.ts')).map((name) => join('test', name))
-  if (process.env.SAMPLES_DIR) return files
+  return names.filter((name) => name.endsWith('.test.ts')).map((name) => join('test', name))
+}
+
+/** The samples are kept outside the repository. A run of their tests alone goes ahead without them, and shows the skips. */
+function withoutMissingSamples(files: string[]) {
   const samples = files.filter((file) => file.endsWith('-samples.test.ts'))
+  if (process.env.SAMPLES_DIR || samples.length === 0 || samples.length === files.length) return files
   console.log(`Left out, because SAMPLES_DIR is not set: ${samples.join(', ')}`)
   return files.filter((file) => !samples.includes(file))
 }
@@ -34,7 +38,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
   })
 }
 
-const files = (process.argv.length > 2 ? process.argv.slice(2) : findTestFiles()).sort(
+const files = withoutMissingSamples(process.argv.length > 2 ? process.argv.slice(2) : findTestFiles()).sort(
   (a, b) => Number(SLOW.test(b)) - Number(SLOW.test(a)) || a.localeCompare(b),
 )
 const [tree, cluster] = await Promise.all([
