@@ -1,10 +1,16 @@
+import pLimit from 'p-limit'
+import { startCluster } from '../test/support/postgres.ts'
 import { type Cluster, newSecret } from './cluster.ts'
-import type { Phase } from './ledger.ts'
+import { Breach, type Phase } from './ledger.ts'
 import type { Load } from './load.ts'
 import { createPerson } from './person.ts'
-import { now, sleep, until } from './wait.ts'
+import { now, sleep, statusOf, until } from './wait.ts'
 
 const RECOVERY_MS = 2000
+/** The log lines of this many requests are more than a pipe and its reader hold. */
+const PIPE_FILLERS = 3000
+
+type Replica = Cluster['replicas'][number]
 
 export function createFaults(cluster: Cluster, load: Load) {
   const { ledger, replicas, nginx, database, mailbox, settings } = cluster
@@ -30,13 +36,15 @@ export function createFaults(cluster: Cluster, load: Load) {
     if (outlastsTimeout && failures(phase) === before) ledger.breach('drill', 'No request got a 503')
   }
 
+  async function replace(replica: Replica, options?: { piped: boolean }): Promise<void> {
+    const leave = until('/readyz to answer 503', async () => (await replica.readiness()) === 503, 10)
+    await Promise.all([replica.stop('SIGTERM'), leave.then(() => nginx.takeOut(replica.port))])
+    await replica.start(options)
+    nginx.putBack(replica.port)
+  }
+
   async function replaceAll(): Promise<void> {
-    for (const replica of replicas) {
-      const leave = until('/readyz to answer 503', async () => (await replica.readiness()) === 503, 10)
-      await Promise.all([replica.stop('SIGTERM'), leave.then(() => nginx.takeOut(replica.port))])
-      await replica.start()
-      nginx.putBack(replica.port)
-    }
+    for (const replica of replicas) await replace(replica)
   }
 
   return {
@@ -44,7 +52,7 @@ export function createFaults(cluster: Cluster, load: Load) {
     async kill(count: number): Promise<void> {
       for (let n = 0; n < count; n++) {
         ledger.enter('SIGKILL of a replica', [502])
-        const replica = replicas[n % replicas.length] as Cluster['replicas'][number]
+        const replica = replicas[n % replicas.length] as Replica
         replica.relay.freeze('answers')
         await sleep(600)
         await replica.stop('SIGKILL')
@@ -75,6 +83,41 @@ export function createFaults(cluster: Cluster, load: Load) {
         for (const { relay } of replicas) relay.thaw()
         return now()
       }),
+
+    /** Nothing closes the connections to the standby when the address leads back: the replicas must leave by themselves. */
+    async readOnly(): Promise<void> {
+      ledger.enter('No fault')
+      const standby = await startCluster({ standbyOf: database.url })
+      await outage('Read-only standby', async () => {
+        for (const { relay } of replicas) {
+          relay.leadTo(standby.port)
+          relay.cut()
+        }
+        await sleep((cluster.databaseTimeout + 2) * 1000)
+        const readiness = await Promise.all(replicas.map((replica) => replica.readiness()))
+        if (readiness.includes(200)) ledger.breach('answer', '/readyz answered 200 on a read-only standby')
+        for (const { relay } of replicas) relay.leadTo(database.port)
+        return now()
+      })
+      await standby.stop()
+    },
+
+    async blockLog(): Promise<void> {
+      ledger.enter('Blocked log')
+      const replica = replicas[0] as Replica
+      await replace(replica, { piped: true })
+      const unread = replica.blockLog()
+      await pLimit(4).map(Array.from({ length: PIPE_FILLERS }), async () => {
+        if ((await statusOf(`${replica.url}/nothing`)) === 0)
+          throw new Breach('answer', 'The blocked log froze a replica')
+      })
+      const blocked = now()
+      await until('every resident to be served', () => load.everyoneServedSince(blocked))
+      const health = await statusOf(`${replica.url}/healthz`)
+      if (health !== 200) ledger.breach('answer', `/healthz got ${health || 'no answer'}`)
+      await replace(replica)
+      if ((await unread()).includes('"Stopping"')) ledger.breach('drill', 'The log was not blocked')
+    },
 
     async stopMail(seconds: number): Promise<void> {
       ledger.enter('SMTP stopped')

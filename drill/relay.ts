@@ -5,7 +5,9 @@ type Direction = 'queries' | 'answers'
 export type Relay = Awaited<ReturnType<typeof startRelay>>
 
 /** A TCP relay to a loopback port. Frozen, it keeps connections open and holds back both their bytes and their ends. */
-export async function startRelay(target: number) {
+export async function startRelay(first: number) {
+  let target = first
+  const clients = new Set<Socket>()
   let frozen: Direction[] = []
   let held: (() => void)[] = []
 
@@ -18,6 +20,7 @@ export async function startRelay(target: number) {
 
   const server = createServer({ noDelay: true }, (client) => {
     const database = connect({ host: '127.0.0.1', port: target, noDelay: true })
+    clients.add(client.on('close', () => clients.delete(client)))
     forward(client, database, 'queries')
     forward(database, client, 'answers')
   })
@@ -25,6 +28,13 @@ export async function startRelay(target: number) {
 
   return {
     port: (server.address() as AddressInfo).port,
+    /** New connections go to this port. Those that are open stay where they are. */
+    leadTo(port: number): void {
+      target = port
+    },
+    cut(): void {
+      for (const client of clients) client.destroy()
+    },
     freeze(...directions: Direction[]): void {
       frozen = directions
     },

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { closeSync, openSync } from 'node:fs'
+import { appendFileSync, closeSync, openSync } from 'node:fs'
+import { finished } from 'node:stream/promises'
 import { fileURLToPath } from 'node:url'
 import { Breach, type Ledger } from './ledger.ts'
 import { statusOf, until } from './wait.ts'
@@ -23,10 +24,12 @@ export function createReplica(port: number, logFile: string, ledger: Ledger, set
     port,
     readiness,
 
-    async start(): Promise<void> {
+    /** With `piped`, the log passes through this process, which `blockLog` needs. */
+    async start({ piped = false } = {}): Promise<void> {
       const log = openSync(logFile, 'a')
       const env = { NODE_ENV: 'production', PORT: String(port), TRUST_PROXY: '127.0.0.1', ...settings() }
-      const started = spawn(process.execPath, [MAIN, 'serve'], { env, stdio: ['ignore', log, log] })
+      const started = spawn(process.execPath, [MAIN, 'serve'], { env, stdio: ['ignore', piped ? 'pipe' : log, log] })
+      started.stdout?.on('data', (chunk) => appendFileSync(logFile, chunk))
       closeSync(log)
       child = started
       started.on('exit', (code, signal) => {
@@ -34,6 +37,17 @@ export function createReplica(port: number, logFile: string, ledger: Ledger, set
       })
       await until(`${url} to be ready`, async () => !isRunning() || (await readiness()) === 200)
       if (!isRunning()) throw new Error(`A replica did not start: ${logFile}`)
+    },
+
+    /** Stops reading the log until the process has ended. The function that it returns gives what was unread then. */
+    blockLog(): () => Promise<string> {
+      const output = child?.stdout
+      if (!output) throw new Error('The log is not piped')
+      let unread = ''
+      output.pause().on('data', (chunk) => {
+        unread += chunk
+      })
+      return () => finished(output).then(() => unread)
     },
 
     async stop(signal: 'SIGKILL' | 'SIGTERM'): Promise<void> {
