@@ -16,11 +16,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach the database, and answers 503."
 
+      # The second condition lets a single error pass. It says 1.5 because increase() extrapolates.
       - alert: KeyturnErrors
         expr: >-
-          sum(rate(keyturn_request_duration_seconds_count{status=~"5..", route!="/readyz"}[5m]))
-          / sum(rate(keyturn_request_duration_seconds_count[5m])) > 0.02
-        for: 5m
+          sum(rate(keyturn_responses_total{outcome="error"}[15m])) / sum(rate(keyturn_responses_total[15m])) > 0.02
+          and sum(increase(keyturn_responses_total{outcome="error"}[1h])) > 1.5
+        for: 2m
         labels: { severity: critical }
         annotations:
           summary: More than 2% of requests fail. The log has the reasons.
@@ -64,7 +65,9 @@ groups:
           summary: Mail has waited for over ten minutes. Run `keyturn mail list`.
 
       - alert: KeyturnMailRefused
-        expr: max(keyturn_mail_failed) - max(keyturn_mail_failed offset 1h) > 10
+        expr: >-
+          sum(rate(keyturn_mail_attempts_total{outcome=~"refused|blocked"}[1h]))
+          / sum(rate(keyturn_mail_attempts_total{outcome=~"refused|blocked|sent"}[1h])) > 0.05
         labels: { severity: warning }
         annotations:
-          summary: The mail server refused more than ten mails for good within an hour. Run `keyturn mail list`.
+          summary: The mail server refused more than 5% of the last hour's mail. Run `keyturn mail list`.

@@ -1,6 +1,7 @@
 import dns from 'node:dns'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
+import os from 'node:os'
 import { mock } from 'node:test'
 import { setImmediate as turn } from 'node:timers/promises'
 import Fastify from 'fastify'
@@ -14,9 +15,13 @@ import { startSmtp } from './support/smtp.ts'
 
 const MAIL = { id: 'id', to: 'ada@example.com', subject: 'Hello', text: 'Hello', html: '<p>Hello</p>' }
 
-async function start(t, port, { host = '127.0.0.1', mailFrom = 'id@example.com' } = {}) {
+async function start(
+  t,
+  port,
+  { host = '127.0.0.1', mailFrom = 'id@example.com', publicUrl = 'https://id.example.com', query = '' } = {},
+) {
   const app = Fastify()
-  const settings = { smtpUrl: `smtp://${host}:${port}`, mailFrom, publicUrl: 'https://id.example.com' }
+  const settings = { smtpUrl: `smtp://${host}:${port}${query}`, mailFrom, publicUrl }
   app.register(plugin(async () => void app.decorate('settings', settings), { name: 'keyturn-settings' }))
   await app.register(mailTransport)
   onEnd(t, () => app.close())
@@ -36,6 +41,25 @@ t.test("the sender's name is shown as it was written", async (t) => {
     const { send } = await start(t, port, { mailFrom: `${name} <id@example.com>` })
     await t.resolves(send())
     t.equal(/^From: (.*)/m.exec(received.pop()?.raw)?.[1], `${shown}<id@example.com>`)
+  }
+})
+
+t.test('the greeting names a domain, even on a host that has none', async (t) => {
+  const port = await freePort()
+  const received = await startSmtp(t, port)
+  const hostname = mock.method(os, 'hostname')
+  onEnd(t, () => hostname.mock.restore())
+  for (const [machine, options, greeting] of [
+    ['3f2a9c1b7d4e', {}, 'id.example.com'],
+    ['localhost.localdomain', {}, 'id.example.com'],
+    ['web1.example.net', {}, 'web1.example.net'],
+    ['web1', { publicUrl: 'http://localhost:3000', mailFrom: 'Acme <id@bücher.example>' }, 'xn--bcher-kva.example'],
+    ['web1', { publicUrl: 'https://192.0.2.1' }, 'example.com'],
+    ['web1', { query: '?name=mail.example.org' }, 'mail.example.org'],
+  ]) {
+    hostname.mock.mockImplementation(() => machine)
+    await (await start(t, port, options)).send()
+    t.equal(received.pop().greeting, greeting)
   }
 })
 

@@ -2,7 +2,7 @@ import t from 'tap'
 import { newEmail, PASSWORD, SECRETS, startApp, tokenIn } from './support/app.ts'
 import { eventually } from './support/process.ts'
 import { freePort, needsPostgres } from './support/programs.ts'
-import { startSmtp } from './support/smtp.ts'
+import { refusal, startSmtp } from './support/smtp.ts'
 
 async function start(t, options) {
   const port = await freePort()
@@ -10,9 +10,10 @@ async function start(t, options) {
   const register = async (email = newEmail()) =>
     (await k.post('/auth/register', { email, password: PASSWORD })).statusCode
   const queue = () => k.query('select * from keyturn.outbox order by created_at')
-  return { k, port, register, queue }
+  const notify = (to = newEmail()) =>
+    k.app.db.transaction((tx) => k.app.mailer.queue(tx, { kind: 'password_changed', to }))
+  return { k, port, register, notify, queue }
 }
-const refusal = (responseCode, message) => Object.assign(new Error(message), { responseCode })
 
 t.test('mail leaves by itself over SMTP, as text and HTML, and its link works', async (t) => {
   const { k, port, register, queue } = await start(t, { productName: 'Acme <b>', core: { background: true } })
@@ -65,14 +66,15 @@ t.test('one mail that hangs holds up no other', async (t) => {
 })
 
 t.test('a refused recipient is final and visible; a deferral or a refused sender is retried', async (t) => {
-  const { k, port, register, queue } = await start(t)
+  const { k, port, register, notify, queue } = await start(t)
   let senderRefused = true
   await startSmtp(t, port, {
     onMailFrom: (_from, _session, done) => done(senderRefused ? refusal(550, 'Not you') : null),
-    onRcptTo: ({ address }, _session, done) => done(refusal(address.startsWith('gone') ? 550 : 451, `<${address}> no`)),
+    onRcptTo: ({ address }, _session, done) =>
+      done(refusal(address.startsWith('gone') ? 550 : 451, `<${address}> User unknown`)),
   })
   await register('gone@example.com')
-  await register('full@example.com')
+  await notify('full@example.com')
   await k.app.mailer.flush()
   t.match(await queue(), [{ state: 'pending' }, { state: 'pending' }])
   senderRefused = false
@@ -123,20 +125,18 @@ t.test('queued mail waits for the key that opens it', needsPostgres, async (t) =
 })
 
 t.test('a server that answers 421 is down, so its mail is kept however long that lasts', async (t) => {
-  const { k, port, register, queue } = await start(t)
+  const { k, port, notify, queue } = await start(t)
   await startSmtp(t, port, { onRcptTo: (_to, _session, done) => done(refusal(421, 'Shutting down')) })
-  await register()
+  await notify()
   await k.passTime(6 * 86_400)
   await k.app.mailer.flush()
   t.match(await queue(), [{ state: 'pending', last_error: /421/ }])
 })
 
 t.test('a message that is greylisted after DATA is deferred, and not tried for ever', async (t) => {
-  const { k, port, register, queue } = await start(t)
-  await startSmtp(t, port, {
-    onData: (body, _session, done) => body.resume().on('end', () => done(refusal(451, 'Later'))),
-  })
-  await register()
+  const { k, port, notify, queue } = await start(t)
+  await startSmtp(t, port, { refuseData: () => refusal(451, 'Later') })
+  await notify()
   await k.passTime(6 * 86_400)
   await k.app.mailer.flush()
   t.match(await queue(), [{ state: 'failed', last_error: /451/ }])

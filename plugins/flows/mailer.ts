@@ -6,7 +6,8 @@ import { Problem } from '../platform/errors.ts'
 import { LETTERS, type LetterKind } from '../platform/letters.ts'
 import { layOut } from '../platform/mail-layout.ts'
 import { MAIL_CONNECTIONS } from '../platform/mail-transport.ts'
-import type { Envelope, QueuedMail } from '../stores/outbox.ts'
+import { enhancedStatus, judge, type Verdict } from '../platform/smtp-errors.ts'
+import { type Envelope, LINK_EXPIRED, type QueuedMail } from '../stores/outbox.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -16,24 +17,28 @@ declare module '../platform/decorator.ts' {
 
 /** In seconds. A sender renews its lease for as long as it is alive, so a short one costs no duplicates. */
 const LEASE = 15
-/** A server that is down is tried again soon. One that defers a recipient is asked less and less often. */
-const MAX_BACK_OFF = { outage: 60, deferral: 3600 }
-/** Mail that is still deferred at this age is set aside as failed. An outage never does that, however long. */
+/** A server that is down is tried again soon. One that answers, but does not take the mail, is asked less often. */
+const MAX_BACK_OFF = { outage: 60, other: 600 }
+/** Mail that is still deferred at this age is set aside as failed. An outage or a block never does that. */
 const MAX_DEFERRAL = 5 * 86_400
+const RESCHEDULE_SECONDS = 10
 const POLL_SECONDS = 1
 
 interface Failure {
-  verdict: 'outage' | 'deferral' | 'refusal'
+  verdict: Verdict | 'expired'
   summary: string
 }
 
 /** Codes only: the text of a mail server's reply often quotes the recipient. */
 function describe(error: unknown): Failure {
-  const { permanent, name, code, responseCode, command } = Object(error)
-  const codes = [code ?? name ?? 'error', responseCode, command && `at ${command}`].filter(Boolean).join(' ')
-  // 421 answers any command when the server is going down, and says nothing about the recipient.
-  const deferred = (command === 'RCPT TO' || command === 'DATA') && responseCode < 500 && responseCode !== 421
-  const verdict = permanent === true ? 'refusal' : deferred ? 'deferral' : 'outage'
+  const details = Object(error)
+  const { permanent, name, code, responseCode, command } = details
+  const codes = [code ?? name ?? 'error', responseCode, enhancedStatus(details), command && `at ${command}`]
+    .filter(Boolean)
+    .join(' ')
+  // Only the transport may call a failure final, and a hosting app may bring its own.
+  const judged = judge(details)
+  const verdict = permanent === true ? 'refused' : judged === 'refused' ? 'deferred' : judged
   return { verdict, summary: (error instanceof Problem && error.reason) || codes }
 }
 
@@ -41,11 +46,13 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
   metrics?.gauge('keyturn_mail_oldest_age_seconds', 'How long the oldest queued mail has waited.', () =>
     outbox.oldestAge(db.pool),
   )
-  metrics?.gauge('keyturn_mail_failed', 'Mail that was refused for good.', () => outbox.countFailed(db.pool))
+  metrics?.gauge('keyturn_mail_failed', 'Mail that is no longer tried.', () => outbox.countFailed(db.pool))
 
-  async function send(mail: QueuedMail): Promise<void> {
+  async function send(mail: QueuedMail): Promise<Failure | undefined> {
+    if (mail.linkExpired) return { verdict: 'expired', summary: LINK_EXPIRED }
     const { kind, to, token } = outbox.open(mail)
     await mailTransport.send({ id: mail.id, to, ...layOut(LETTERS[kind](settings, token), settings) })
+    return undefined
   }
 
   async function deliver(mail: QueuedMail, signal: AbortSignal): Promise<void> {
@@ -62,9 +69,10 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
       (): Failure => ({ verdict: 'outage', summary: 'interrupted by shutdown' }),
       () => undefined,
     )
-    const failure = await Promise.race([send(mail).then(() => undefined, describe), interrupted])
+    const failure = await Promise.race([send(mail).catch(describe), interrupted])
     done.abort()
     clearInterval(renewing)
+    metrics?.mailAttempts.inc({ outcome: failure?.verdict ?? 'sent' })
     await renewal
     await (failure ? db.transaction((tx) => fail(tx, mail, failure)) : outbox.markSent(db.pool, mail.id))
   }
@@ -75,15 +83,24 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
     failure: Failure,
   ): Promise<void> {
     const { verdict, summary: reason } = failure
-    if (verdict === 'outage' || (verdict === 'deferral' && age < MAX_DEFERRAL)) {
+    if (verdict === 'outage' || verdict === 'blocked' || (verdict === 'deferred' && age < MAX_DEFERRAL)) {
       log.warn({ mailId: id, kind, attempts, reason }, 'Mail was not sent; it will be tried again.')
-      return outbox.postpone(tx, id, Math.min(2 ** (attempts - 1), MAX_BACK_OFF[verdict]), reason)
+      const longest = MAX_BACK_OFF[verdict === 'outage' ? 'outage' : 'other']
+      return outbox.postpone(tx, id, Math.min(2 ** (attempts - 1), longest), reason)
     }
-    log.error({ mailId: id, kind, reason }, 'Mail was refused for good.')
+    log.error(
+      { mailId: id, kind, reason },
+      verdict === 'expired' ? 'Mail was not sent in time.' : 'Mail was refused for good.',
+    )
     await outbox.markFailed(tx, id, reason)
     // Anyone can have mail sent to an address that has no account.
     await audit.record(tx, { kind: 'mail_failed', subjectId, reason, detail: { mailId: id }, sampled: !subjectId })
   }
+
+  const rescheduling = jobs.every('mail-schedule', RESCHEDULE_SECONDS, async () => {
+    await outbox.demoteInvitations(db.pool)
+    await outbox.undoClockStep(db.pool, MAX_BACK_OFF.other, LEASE)
+  })
 
   // A connection is refilled as soon as it is free, so a recipient whose server is slow holds up nobody else.
   const job = jobs.every('mail', POLL_SECONDS, async (signal) => {
@@ -124,7 +141,10 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
     },
 
     /** Tries all the mail that is due. */
-    flush: job.run,
+    async flush(): Promise<void> {
+      await rescheduling.run()
+      await job.run()
+    },
   }
 }
 

@@ -1,8 +1,11 @@
 import { access, constants, mkdir, rename, writeFile } from 'node:fs/promises'
 import { connect, type Socket } from 'node:net'
+import os from 'node:os'
 import { join } from 'node:path'
+import { domainToASCII } from 'node:url'
 import { type App, decorator } from './decorator.ts'
 import { isLoopback } from './setting-types.ts'
+import { judge, type SmtpError } from './smtp-errors.ts'
 
 declare module './decorator.ts' {
   interface Decorators {
@@ -28,19 +31,6 @@ export interface MailTransport {
 
 export const MAIL_CONNECTIONS = 5
 
-interface SmtpError {
-  command?: string
-  responseCode?: number
-  /** The recipients at fault. */
-  rejected?: string[]
-}
-
-/** Only a verdict on this recipient or message is final. A refused login or sender is a setting to mend. */
-function isPermanent({ command, responseCode = 0, rejected }: SmtpError): boolean {
-  if (command === 'API') return rejected !== undefined
-  return responseCode >= 500 && responseCode !== 530 && (command === 'RCPT TO' || command === 'DATA')
-}
-
 /** Given a string, nodemailer reads `:`, `(` and `"` in the name as the syntax of an address list. */
 function parseSender(text: string): string | { name: string; address: string } {
   const [, name = '', address] = /^(.*?) *<(.+)>$/.exec(text) ?? []
@@ -55,9 +45,21 @@ function connectLocally(
   done(null, { connection: connect(Number(port ?? (secure ? 465 : 587)), 'localhost') })
 }
 
+/**
+ * The name for EHLO: the first candidate that is a full domain name. In a container, whose name has no dot, nodemailer
+ * would say `[127.0.0.1]`, which Google's relay refuses.
+ */
+function greetingName(...candidates: string[]): string | undefined {
+  return candidates
+    .map(domainToASCII)
+    .find((name) => /\.[a-z][^.]*$/.test(name) && !/\.local(host|domain)?$/.test(name))
+}
+
 async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<MailTransport> {
   const url = new URL(smtpUrl)
+  const domain = new URL(app.settings.publicUrl).hostname
   const defaults = {
+    name: greetingName(os.hostname(), domain, from.replace(/^.*@|>$/g, '')),
     pool: true,
     maxConnections: MAIL_CONNECTIONS,
     // The pool rests for 100 ms whenever it replaces a connection.
@@ -70,14 +72,13 @@ async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<M
     requireTLS: url.username !== '' && !isLoopback(url.hostname),
   }
   for (const [name, value] of Object.entries(defaults)) {
-    if (!url.searchParams.has(name)) url.searchParams.set(name, String(value))
+    if (value !== undefined && !url.searchParams.has(name)) url.searchParams.set(name, String(value))
   }
   const { createTransport } = await import('nodemailer')
   const local = /(^|\.)localhost$/i.test(url.hostname)
   const smtp = createTransport({ url: url.href, ...(local && { getSocket: connectLocally }) })
   // A delivery that is still under way has been put back in the queue by now.
   app.addHook('onClose', async () => smtp.close({ force: true }))
-  const domain = new URL(app.settings.publicUrl).hostname
 
   return {
     verify: () => smtp.verify(),
@@ -91,7 +92,7 @@ async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<M
           headers: { 'Auto-Submitted': 'auto-generated' },
         })
         .catch((error: SmtpError) => {
-          throw Object.assign(error, { permanent: isPermanent(error) })
+          throw Object.assign(error, { permanent: judge(error) === 'refused' })
         }),
   }
 }

@@ -29,18 +29,27 @@ async function createMetrics(app: App, { background = true }: JobOptions) {
   app.addHook('onReady', async () => void (await once(server.listen(port, host), 'listening')))
   app.addHook('onClose', async () => server.close().closeAllConnections())
 
-  const events = new Counter({
-    name: 'keyturn_events_total',
-    help: 'Audited events, counted before sampling.',
-    labelNames: ['kind', 'reason'],
-    registers,
-  })
-  // A series that is born at 1 shows no increase, and the first alarm would go unseen.
-  events.inc({ kind: 'refresh_reuse_detected', reason: '' }, 0)
-  events.inc({ kind: 'login_failed', reason: 'locked' }, 0)
+  /** The series that alerts read start at 0. One that is born at 1 shows no increase, and the first alarm is missed. */
+  function counter(name: string, help: string, series: [Record<string, string>, ...Record<string, string>[]]) {
+    const metric = new Counter({ name, help, labelNames: Object.keys(series[0]), registers })
+    for (const labels of series) metric.inc(labels, 0)
+    return metric
+  }
 
   return {
-    events,
+    events: counter('keyturn_events_total', 'Audited events, counted before sampling.', [
+      { kind: 'refresh_reuse_detected', reason: '' },
+      { kind: 'login_failed', reason: 'locked' },
+    ]),
+    responses: counter(
+      'keyturn_responses_total',
+      'Responses, apart from probes and unknown paths. An error is a 5xx.',
+      [{ outcome: 'ok' }, { outcome: 'error' }],
+    ),
+    mailAttempts: counter('keyturn_mail_attempts_total', 'Attempts to send mail, by how they ended.', [
+      { outcome: 'sent' },
+      ...['outage', 'blocked', 'deferred', 'refused', 'expired'].map((outcome) => ({ outcome })),
+    ]),
     requests: new Histogram({
       name: 'keyturn_request_duration_seconds',
       help: 'Requests, by route pattern and status.',

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto'
-import { and, eq, getTableColumns, gt, inArray, ne, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, gt, inArray, ne, type SQL, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { outbox } from '../../schema/outbox.ts'
 import { type App, decorator } from '../platform/decorator.ts'
+import { badField } from '../platform/errors.ts'
 import type { LetterKind } from '../platform/letters.ts'
+import type { Settings } from '../platform/settings.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -18,58 +20,115 @@ export interface Envelope {
   subjectId?: string | null | undefined
   /** For the link in the mail. */
   token?: string
+  /** One of many that nobody is waiting for, such as the invitations of an import. It is sent after all other mail. */
+  bulk?: boolean | undefined
 }
 
-export type UnsentMail = Omit<typeof outbox.$inferSelect, 'sealed' | 'dueAt'>
+export type UnsentMail = Omit<typeof outbox.$inferSelect, 'sealed' | 'dueAt' | 'priority'>
 
 export interface QueuedMail extends Pick<UnsentMail, 'id' | 'kind' | 'subjectId' | 'attempts'> {
   sealed: Uint8Array
   /** In seconds. */
   age: number
+  linkExpired: boolean
 }
 
 const DAY = 86_400
 const KEEP_SENT = DAY
 const KEEP_FAILED = 30 * DAY
 
+export const LINK_EXPIRED = 'link expired'
+
+const INVITATION: LetterKind = 'set_initial_password'
+/** The lowest goes first. An invitation is never urgent, because a script may send thousands, one at a time. */
+const PRIORITY = { urgent: 0, invitation: 1, bulk: 2 }
+
 const mailContext = (id: string): string => `mail ${id}`
 export const SEALED_MAIL = { id: outbox.id, sealed: outbox.sealed, context: mailContext }
 
 const pending = eq(outbox.state, 'pending')
 
-const enqueue = statement<Pick<QueuedMail, 'id' | 'kind' | 'subjectId' | 'sealed'>>(
-  (p) =>
-    sql`insert into ${outbox} (id, kind, subject_id, sealed) values (${p.id}, ${p.kind}, ${p.subjectId}, ${p.sealed})`,
+/** A link's token is issued in the transaction that queues its mail, so the two are of the same age. */
+function whereLinkExpired(settings: Settings): SQL {
+  const lifetimes: Partial<Record<LetterKind, number>> = {
+    email_verification: settings.emailVerificationLifetime,
+    password_reset: settings.passwordResetLifetime,
+    set_initial_password: settings.initialPasswordLifetime,
+    email_change: settings.emailChangeLifetime,
+  }
+  const cases = Object.entries(lifetimes).map(([kind, life]) => sql`kind = ${kind} and created_at <= ${fromNow(-life)}`)
+  return sql`(${sql.join(cases, sql` or `)})`
+}
+
+const enqueue = statement<Pick<QueuedMail, 'id' | 'kind' | 'subjectId' | 'sealed'> & { priority: number }>(
+  (p) => sql`
+    insert into ${outbox} (id, kind, subject_id, sealed, priority)
+    values (${p.id}, ${p.kind}, ${p.subjectId}, ${p.sealed}, ${p.priority})`,
 )
 
-const claim = statement<{ limit: number; lease: number }, QueuedMail>(
-  (p) => sql`
-    update ${outbox} set due_at = ${fromNow(p.lease)}, attempts = attempts + 1
-    where id = any(array(
-      select id from ${outbox} where state = 'pending' and due_at <= now()
-      order by due_at limit ${p.limit}::int for update skip locked))
-    returning id, kind, subject_id as "subjectId", attempts, sealed, date_part('epoch', now() - created_at) as age`,
-)
+const claimStatement = (linkExpired: SQL) =>
+  statement<{ limit: number; lease: number }, QueuedMail>(
+    (p) => sql`
+      with due as (
+        select id, priority, due_at from ${outbox} where state = 'pending' and due_at <= now()
+        order by priority, due_at limit ${p.limit}::int for update skip locked
+      ), ranked as (select id, priority, row_number() over (order by priority, due_at) as place from due)
+      update ${outbox} set due_at = ${fromNow(p.lease)}, attempts = attempts + 1
+      where id = any(array(select id from ranked where priority = ${PRIORITY.urgent} or place < ${p.limit}::int))
+      returning id, kind, subject_id as "subjectId", attempts, sealed,
+        date_part('epoch', now() - created_at) as age, ${linkExpired} as "linkExpired"`,
+  )
+
+/** Locked rows are skipped, so that replicas never wait for each other. */
+const pendingAnd = (condition: SQL): SQL =>
+  sql`id = any(array(select id from ${outbox} where state = 'pending' and (${condition}) for update skip locked))`
 
 const markSent = statement<{ id: string; keep: number }>(
   (p) => sql`
     update ${outbox} set state = 'sent', sealed = null, last_error = null, due_at = ${fromNow(p.keep)} where id = ${p.id}`,
 )
 
-function createOutbox({ keys }: App) {
+function createOutbox({ settings, keys }: App) {
+  const linkExpired = whereLinkExpired(settings)
+  const claim = claimStatement(linkExpired)
+
   return {
-    async enqueue(tx: Transaction, { kind, subjectId, to, token }: Envelope): Promise<void> {
+    async enqueue(tx: Transaction, { kind, subjectId, to, token, bulk }: Envelope): Promise<void> {
       const id = randomUUID()
       const sealed = keys.seal(mailContext(id), Buffer.from(JSON.stringify({ to, token })))
-      await enqueue(tx, { id, kind, subjectId: subjectId ?? null, sealed })
+      const priority = PRIORITY[bulk ? 'bulk' : kind === INVITATION ? 'invitation' : 'urgent']
+      await enqueue(tx, { id, kind, subjectId: subjectId ?? null, sealed, priority })
     },
 
     open({ id, kind, sealed }: QueuedMail): Envelope {
       return { kind, ...JSON.parse(keys.unseal(mailContext(id), Buffer.from(sealed)).toString()) }
     },
 
-    /** Leases the mail that has waited longest. If its sender dies, it is due again when the lease ends. */
+    /**
+     * Leases due mail, by priority and then by how long it has waited. Only urgent mail may take the last of the `limit`
+     * places, so invitations never fill every connection. If a sender dies, its mail is due again when the lease ends.
+     */
     claim: (on: Executor, limit: number, lease: number): Promise<QueuedMail[]> => claim(on, { limit, lease }),
+
+    /** Earlier releases queued invitations at the column's default priority, which is the highest. */
+    async demoteInvitations(on: Executor): Promise<void> {
+      await on
+        .update(outbox)
+        .set({ priority: PRIORITY.bulk })
+        .where(pendingAnd(sql`priority = ${PRIORITY.urgent} and kind = ${INVITATION}`))
+    },
+
+    /**
+     * Brings forward mail that is due later than it can have been scheduled, which means that the database's clock has
+     * stepped back. Mail that was tried before waits for one `lease`, since a sender may be holding it.
+     */
+    async undoClockStep(on: Executor, maxBackOff: number, lease: number): Promise<void> {
+      const ifTried = (seconds: number): SQL => sql`make_interval(secs => least(attempts, 1) * ${seconds}::float8)`
+      await on
+        .update(outbox)
+        .set({ dueAt: sql`now() + ${ifTried(lease)}` })
+        .where(pendingAnd(sql`due_at > now() and due_at > clock_timestamp() + ${ifTried(maxBackOff)}`))
+    },
 
     /** Renews a lease, or sets the time of the next attempt. */
     async postpone(tx: Transaction, id: string, seconds: number, lastError?: string): Promise<void> {
@@ -92,7 +151,7 @@ function createOutbox({ keys }: App) {
 
     /** Seconds that the oldest mail still to be sent has waited; 0 if there is none. */
     async oldestAge(on: Executor): Promise<number> {
-      const age = sql`coalesce(date_part('epoch', now() - min(${outbox.createdAt})), 0)`.mapWith(Number)
+      const age = sql`greatest(date_part('epoch', now() - min(${outbox.createdAt})), 0)`.mapWith(Number)
       const [row] = await on.select({ age }).from(outbox).where(pending)
       return row?.age ?? 0
     },
@@ -105,7 +164,7 @@ function createOutbox({ keys }: App) {
       after: string | undefined,
       limit: number,
     ): Promise<UnsentMail[]> {
-      const { sealed: _sealed, dueAt: _dueAt, ...columns } = getTableColumns(outbox)
+      const { sealed: _sealed, dueAt: _dueAt, priority: _priority, ...columns } = getTableColumns(outbox)
       return on
         .select(columns)
         .from(outbox)
@@ -120,12 +179,21 @@ function createOutbox({ keys }: App) {
         .limit(limit)
     },
 
-    /** Makes one unsent mail due now or, with no id, all that have failed. */
+    /** Makes one unsent mail due now or, with no id, all that have failed. Mail whose link has expired is left out. */
     async retry(tx: Transaction, id: string | undefined): Promise<number> {
+      const chosen = id ? and(eq(outbox.id, id), ne(outbox.state, 'sent')) : eq(outbox.state, 'failed')
+      const expired = await tx
+        .update(outbox)
+        .set({ lastError: LINK_EXPIRED })
+        .where(and(chosen, linkExpired))
+        .returning({ id: outbox.id })
+      if (id && expired.length > 0) {
+        throw badField('invalid_request', 'id', 'names a mail whose link has expired. Ask for a new link instead')
+      }
       const retried = await tx
         .update(outbox)
         .set({ state: 'pending', attempts: 0, dueAt: sql`now()` })
-        .where(id ? and(eq(outbox.id, id), ne(outbox.state, 'sent')) : eq(outbox.state, 'failed'))
+        .where(and(chosen, sql`not ${linkExpired}`))
         .returning({ id: outbox.id })
       return retried.length
     },
@@ -145,4 +213,4 @@ function createOutbox({ keys }: App) {
   }
 }
 
-export default decorator('outbox', ['keys'], createOutbox)
+export default decorator('outbox', ['settings', 'keys'], createOutbox)

@@ -3,19 +3,33 @@ import { text } from 'node:stream/consumers'
 import { SMTPServer } from 'smtp-server'
 import { onEnd } from './app.ts'
 
-/** An SMTP server on loopback. `options` are those of smtp-server, and `hold`: a promise that delays each acceptance. */
-export async function startSmtp(t, port, { hold, ...options } = {}) {
+/** A reply for a handler to refuse with. An array makes a reply of several lines. */
+export const refusal = (responseCode, message) => Object.assign(new Error(), { responseCode, message })
+
+/**
+ * An SMTP server on loopback. `options` are those of smtp-server, and:
+ * - `hold`: a promise that delays each acceptance
+ * - `refuseData`: may return a refusal, with which the server answers a whole message
+ */
+export async function startSmtp(t, port, { hold, refuseData, ...options } = {}) {
   const received = []
   const server = new SMTPServer({
     authOptional: true,
     disabledCommands: ['STARTTLS'],
     disableReverseLookup: true,
     closeTimeout: 1,
-    async onData(stream, { envelope }, done) {
+    async onData(stream, { envelope, hostNameAppearsAs }, done) {
       const raw = await text(stream)
       await hold
+      const refused = refuseData?.()
+      if (refused) return done(refused)
       const decoded = raw.replace(/=\r\n/g, '').replace(/=3D/g, '=')
-      received.push({ to: envelope.rcptTo.map(({ address }) => address), raw, text: decoded })
+      received.push({
+        to: envelope.rcptTo.map(({ address }) => address),
+        raw,
+        text: decoded,
+        greeting: hostNameAppearsAs,
+      })
       done()
     },
     ...options,
