@@ -1,12 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander'
-import type { Actor } from '../plugins/platform/client.ts'
-import type { App } from '../plugins/platform/decorator.ts'
+import type { RunOptions, Work } from './core.ts'
 
-/** Runs `work` on the flows, which load only now so that `--help` is instant. `existing` refuses to create a database. */
-export async function onCore<Result>(
-  work: (app: App, by: Actor) => Promise<Result>,
-  options?: { existing: boolean },
-): Promise<Result> {
+/** Runs `work` on the flows, which load only now so that `--help` is instant. */
+export async function onCore<Result>(work: Work<Result>, options?: RunOptions): Promise<Result> {
   return (await import('./core.ts')).run(work, options)
 }
 

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs'
+import { dirname } from 'node:path'
 import Fastify from 'fastify'
 import type { App } from '../plugins/platform/decorator.ts'
 import { legacyPanelWarnings } from '../plugins/platform/legacy-warnings.ts'
@@ -22,7 +24,10 @@ async function checkMail(settings: Settings): Promise<Finding> {
   const app = Fastify()
   try {
     await app.register(settingsPlugin, { settings }).register(mailTransport)
-    await (app as unknown as App).mailTransport.verify?.()
+    // Verifying a mail folder creates it, and the data folder must stay as it is.
+    const { mailDir, dataDir } = settings
+    const wouldCreate = mailDir && dirname(mailDir) === dataDir && !existsSync(mailDir)
+    if (!wouldCreate) await (app as unknown as App).mailTransport.verify?.()
     const detail = settings.smtpUrl
       ? 'The SMTP server accepts the connection.'
       : `Written to files in ${settings.mailDir}.`

@@ -1,29 +1,50 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import Fastify from 'fastify'
 import core from '../plugins/index.ts'
 import type { Actor } from '../plugins/platform/client.ts'
-import { isNewEmbedded } from '../plugins/platform/connect.ts'
+import { isNewEmbedded, needsSetUp } from '../plugins/platform/connect.ts'
 import type { App } from '../plugins/platform/decorator.ts'
-import { settingsFromEnv } from '../plugins/platform/settings.ts'
+import { type Settings, settingsFromEnv } from '../plugins/platform/settings.ts'
 import { plain } from './output.ts'
 
 /** The command line's authority is possession of the database and the secrets, so it has no name of its own. */
 const BY_CLI: Actor = { actor: 'cli' }
 
-/** Commands reach this through `onCore`. Log lines go to standard error, which keeps `--json` clean. */
-export async function run<Result>(
-  work: (app: App, by: Actor) => Promise<Result>,
-  { existing = false } = {},
-): Promise<Result> {
+export type Work<Result> = (app: App, by: Actor) => Promise<Result>
+
+export interface RunOptions {
+  /** Refuses to create an embedded database. */
+  existing?: boolean
+  /** The work writes nothing, so nothing is set up for it either. */
+  dryRun?: boolean
+}
+
+/** Commands reach this through `onCore`. */
+export async function run<Result>(work: Work<Result>, { existing, dryRun }: RunOptions = {}): Promise<Result> {
   const settings = settingsFromEnv(process.env)
+  const absent = `DATABASE_URL is not set, and ${settings.dataDir} holds no embedded database.`
+  if (dryRun && (await needsSetUp(settings))) {
+    const why = isNewEmbedded(settings) ? absent : 'The database has not been used yet.'
+    console.error(plain(`${why} The dry run uses an empty, temporary one.`))
+    const dataDir = mkdtempSync(join(tmpdir(), 'keyturn-dry-run-'))
+    const temporary = { ...settings, databaseUrl: undefined, dataDir }
+    return runWith(temporary, work).finally(() => rmSync(dataDir, { recursive: true, force: true }))
+  }
   // A forgotten DATABASE_URL, or the wrong working folder, must not pass for an installation with no users.
   if (isNewEmbedded(settings)) {
-    const absent = `DATABASE_URL is not set, and ${settings.dataDir} holds no embedded database.`
     if (existing) throw new Error(`${absent} Use the settings of the server.`)
     console.error(plain(`${absent} Creating an empty one.`))
   }
+  return runWith(settings, work)
+}
+
+/** Log lines go to standard error, which keeps `--json` clean. */
+async function runWith<Result>(settings: Settings, work: Work<Result>): Promise<Result> {
   const app = Fastify({ logger: { level: settings.logLevel, stream: process.stderr }, pluginTimeout: 0 })
   try {
-    await app.register(core, { settings, background: false }).ready()
+    await app.register(core, { settings, background: false, migrate: false }).ready()
     return await work(app as unknown as App, BY_CLI)
   } finally {
     await app.close()

@@ -1,37 +1,67 @@
 import {
-  closeSync,
+  cpSync,
   existsSync,
   fsyncSync,
   mkdirSync,
-  openSync,
+  mkdtempSync,
   readdirSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { type Extension, PGlite } from '@electric-sql/pglite'
 import { drizzle } from 'drizzle-orm/pglite'
-import type { Connection } from './connection.ts'
+import type { Connection, Executor } from './connection.ts'
+import { checkFolder, damagedFolder, remember, syncPath } from './data-folder.ts'
 import { lockFolder } from './folder-lock.ts'
 
 /** PGlite makes all of its 128 MB resident at the start. What falls out of this is still in the system's page cache. */
 const SMALL_CACHE = ['-c', 'shared_buffers=32MB']
 
 export async function openEmbedded(dataDir: string): Promise<Connection> {
+  checkFolder(dataDir)
   // The folder holds secrets, and by default lies in somebody's project. One that was there already may hold more.
   if (mkdirSync(dataDir, { recursive: true, mode: 0o700 })) writeFileSync(join(dataDir, '.gitignore'), '*\n')
   const unlock = lockFolder(dataDir)
   try {
     const folder = join(dataDir, 'db')
-    if (!existsSync(folder)) await create(folder)
+    if (!existsSync(folder)) {
+      await create(folder)
+      remember(dataDir, 'database')
+    }
     const client = await start(folder)
+    await checkTableFiles(client, dataDir).catch((error: unknown) => client.close().then(() => Promise.reject(error)))
     const ping = async () => void (await client.exec('select 1'))
     return { orm: drizzle(client), ping, close: () => client.close().finally(unlock) }
   } catch (error) {
     unlock()
     throw error
   }
+}
+
+/** Starting a database writes to it, so one that may have to be refused untouched is read through a temporary copy. */
+export async function readCopy<Result>(dataDir: string, read: (on: Executor) => Promise<Result>): Promise<Result> {
+  const unlock = lockFolder(dataDir)
+  const copy = mkdtempSync(join(tmpdir(), 'keyturn-copy-'))
+  try {
+    cpSync(join(dataDir, 'db'), copy, { recursive: true, dereference: true })
+    const client = await start(copy)
+    return await read(drizzle(client)).finally(() => client.close())
+  } finally {
+    unlock()
+    rmSync(copy, { recursive: true, force: true })
+  }
+}
+
+/** Postgres starts without the file of a table or an index, and fails only when a query needs it. */
+async function checkTableFiles(client: PGlite, dataDir: string): Promise<void> {
+  const { rows } = await client.query<{ path: string | null }>(
+    "select pg_relation_filepath(oid) as path from pg_class where relpersistence = 'p'",
+  )
+  const lost = rows.find(({ path }) => path && !existsSync(join(dataDir, 'db', path)))
+  if (lost) throw damagedFolder(dataDir, `db/${lost.path}`)
 }
 
 async function start(folder: string): Promise<PGlite> {
@@ -97,16 +127,5 @@ function passSyncsToDisk({ NODEFS }: { NODEFS: NodeFileSystem }): void {
     // A directory is opened without a descriptor of the host.
     NODEFS.tryFSOperation(() => (nfd === undefined ? syncPath(NODEFS.realPath(node)) : fsyncSync(nfd)))
     return 0
-  }
-}
-
-function syncPath(path: string): void {
-  // Windows syncs neither directories nor files opened for reading.
-  if (process.platform === 'win32') return
-  const descriptor = openSync(path, 'r')
-  try {
-    fsyncSync(descriptor)
-  } finally {
-    closeSync(descriptor)
   }
 }

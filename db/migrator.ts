@@ -26,14 +26,18 @@ interface Migration {
   sql: string[]
 }
 
-/** The migrations that the database lacks. It only reads, so it works for a role that cannot change the schema. */
-export async function pendingMigrations(on: Executor): Promise<Migration[]> {
-  const known = readMigrationFiles({ migrationsFolder: fileURLToPath(new URL('migrations', import.meta.url)) })
+export async function hasTables(on: Executor): Promise<boolean> {
   const tables = await on
     .select({ one: sql`1` })
     .from(sql`pg_catalog.pg_tables`)
     .where(sql`schemaname = 'keyturn' and tablename = 'migrations'`)
-  const done = tables.length === 0 ? [] : (await on.select().from(applied).catch(cannotRead)).map((row) => row.id)
+  return tables.length > 0
+}
+
+/** The migrations that the database lacks. It only reads, so it works for a role that cannot change the schema. */
+export async function pendingMigrations(on: Executor): Promise<Migration[]> {
+  const known = readMigrationFiles({ migrationsFolder: fileURLToPath(new URL('migrations', import.meta.url)) })
+  const done = (await hasTables(on)) ? (await on.select().from(applied).catch(cannotRead)).map((row) => row.id) : []
   if (done.some((id) => !known.some((migration) => migration.folderMillis === id))) {
     throw new Error(
       'This database was migrated by a newer release of Keyturn. Run that release, or restore an earlier backup.',
@@ -52,14 +56,20 @@ export async function mayMigrate(on: Executor): Promise<boolean> {
 
 /**
  * Applies what is pending, all or nothing, and returns how many there were. Drizzle's own migrator takes no lock;
- * this one takes a transaction's, which also holds through a pooler.
+ * this one takes a transaction's, which also holds through a pooler. Without `upgrade`, it only sets up an empty database.
  */
-export async function migrate(on: Executor): Promise<number> {
+export async function migrate(on: Executor, { upgrade = true } = {}): Promise<number> {
   if ((await pendingMigrations(on)).length === 0) return 0
   return on.transaction(
     async (tx) => {
       await tx.execute(sql`select pg_advisory_xact_lock(${MIGRATION_LOCK}::bigint)`)
       const pending = await pendingMigrations(tx)
+      if (!upgrade && pending.length > 0 && (await hasTables(tx))) {
+        throw new Error(
+          'This database belongs to an older release of Keyturn, and this command does not migrate it. ' +
+            'Use that release, or take a backup and run `keyturn migrate`.',
+        )
+      }
       for (const migration of pending) {
         for (const text of migration.sql) await tx.execute(sql.raw(text)).catch(cannotMigrate)
         await tx.insert(applied).values({ id: migration.folderMillis }).catch(cannotMigrate)

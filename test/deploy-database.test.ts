@@ -112,6 +112,39 @@ t.test('two roles', needsCluster(), async (t) => {
   })
 })
 
+for (const roles of ['one role', 'two roles']) {
+  t.test(`a dump restores on the same server with ${roles}, as the runbook says`, needsCluster(), async (t) => {
+    const database = await clusterWithRoles(t)
+    const folder = tempDir(t)
+    const { serverUrl: databaseUrl } = database
+    const ownerUrl = roles === 'one role' ? databaseUrl : database.ownerUrl
+    if (roles === 'one role') {
+      const setUp = documented('install.md', 'CREATE ROLE').replace("'PASSWORD'", `'${new URL(databaseUrl).password}'`)
+      const undo = 'DROP DATABASE keyturn; DROP ROLE keyturn, keyturn_owner;'
+      await database.sh(`psql "$ADMIN_URL" -v ON_ERROR_STOP=1 <<'SQL'\n${undo}\n${setUp}SQL`)
+    } else {
+      await migrateDatabase(settingsFromOptions({ ...SECRETS, mailDir: folder, databaseUrl: ownerUrl }))
+      await database.grant()
+    }
+    const asOwner = (text) => database.sh(`OWNER_URL=${ownerUrl}\n${documented('runbook.md', text)}`, folder)
+    const setAside = () => database.sh(documented('runbook.md', 'set-aside.sql'))
+
+    const k = await startApp(t, { databaseUrl })
+    const early = await k.signUp()
+    await asOwner('pg_dump')
+    const late = await k.signUp()
+    await t.rejects(setAside(), 'a running server stops it')
+    t.equal((await k.login(late)).statusCode, 200, 'and nothing has changed')
+    await k.app.close()
+
+    await setAside()
+    await asOwner('pg_restore')
+    const restored = await startApp(t, { databaseUrl })
+    t.equal((await restored.login(early)).statusCode, 200)
+    t.equal((await restored.login(late)).statusCode, 401)
+  })
+}
+
 t.test('the embedded store restores from its archive, as the runbook says', async (t) => {
   const [cwd, dataDir] = [tempDir(t), await embeddedDir(t)]
   const sh = (text, DATA_DIR) =>

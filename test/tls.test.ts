@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, chownSync, copyFileSync, readFileSync, statSync } from 'node:fs'
+import { chmodSync, chownSync, copyFileSync, mkdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { connectToServer } from '../db/server.ts'
+import { settingsFromOptions } from '../plugins/platform/settings.ts'
 import { newEmail, newStore, onEnd, PASSWORD, SECRETS, startApp, tempDir } from './support/app.ts'
 import { hasPostgres, startCluster } from './support/postgres.ts'
 import { eventually, serve } from './support/process.ts'
@@ -16,6 +18,45 @@ function certificate(t) {
   execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' })
   return { key, cert }
 }
+
+function withEnvironment(env, work) {
+  const real = process.env
+  process.env = env
+  try {
+    return work()
+  } finally {
+    process.env = real
+  }
+}
+
+/** Whether a connection is encrypted or plain, or else why it failed. */
+async function link(url, env) {
+  const { orm, close } = withEnvironment(env, () => connectToServer({ url, poolSize: 1, timeout: 30 }))
+  return orm
+    .execute('select ssl from pg_stat_ssl where pid = pg_backend_pid()')
+    .then(
+      ([{ ssl }]) => (ssl ? 'encrypted' : 'plain'),
+      (error) => error.cause.message,
+    )
+    .finally(close)
+}
+
+t.test('what cannot be honoured in DATABASE_URL is a settings error that names it', async (t) => {
+  for (const [query, env, message] of [
+    ['sslmode=verify_full', {}, /DATABASE_URL needs sslmode to be one of .*verify-full/],
+    ['sslmode=', {}, /DATABASE_URL needs sslmode/],
+    ['', { PGSSLMODE: 'verify_full' }, /DATABASE_URL needs PGSSLMODE/],
+    ['ssl_mode=verify-full', {}, /DATABASE_URL has the parameter ssl_mode/],
+    ['gssencmode=require', {}, /DATABASE_URL needs gssencmode/],
+    ['schema=auth', {}, /DATABASE_URL needs schema/],
+    ['target_session_attrs=standby', {}, /DATABASE_URL needs target_session_attrs/],
+    ['sslmode=require', { PGSSLROOTCERT: join(tempDir(t), 'none') }, /DATABASE_URL needs the file .*PGSSLROOTCERT/],
+    ['rest-of-a-password@localhost', {}, /DATABASE_URL has a parameter, which/],
+  ]) {
+    const options = { ...SECRETS, mailDir: 'mail', databaseUrl: `postgres://localhost/keyturn?${query}` }
+    t.throws(() => withEnvironment(env, () => settingsFromOptions(options)), { message })
+  }
+})
 
 t.test(
   'Postgres over TLS, with its certificate checked',
@@ -43,6 +84,32 @@ t.test(
     await k.signIn(await k.signUp())
     t.same(await k.query('select ssl from pg_stat_ssl where pid = pg_backend_pid()'), [{ ssl: true }])
     await t.rejects(startApp(t, { databaseUrl: url(certificate(t).cert) }), { reason: /certificate/ })
+
+    const stranger = certificate(t).cert
+    const home = tempDir(t)
+    mkdirSync(join(home, '.postgresql'))
+    copyFileSync(stranger, join(home, '.postgresql', 'root.crt'))
+    // The certificate is for localhost, so 127.0.0.1 is the wrong host name.
+    for (const [host, query, env, expected] of [
+      ['127.0.0.1', '', {}, 'encrypted'],
+      ['127.0.0.1', 'sslmode=disable', { PGSSLMODE: 'require' }, 'plain'],
+      ['127.0.0.1', '', { PGSSLMODE: 'disable' }, 'plain'],
+      ['127.0.0.1', 'sslmode=require&channel_binding=require', {}, 'encrypted'],
+      ['127.0.0.1', 'sslmode=verify-ca', { PGSSLROOTCERT: cert }, 'encrypted'],
+      ['127.0.0.1', 'sslmode=verify-full', { PGSSLROOTCERT: cert }, /does not match certificate/],
+      ['localhost', '', { PGSSLMODE: 'verify-full', PGSSLROOTCERT: cert }, 'encrypted'],
+      ['localhost', 'sslmode=require', { PGSSLROOTCERT: stranger }, /self-signed/],
+      ['localhost', `sslmode=require&sslrootcert=${cert}`, { PGSSLROOTCERT: stranger }, 'encrypted'],
+      ['localhost', 'sslmode=require', { HOME: home }, /self-signed/],
+      ['localhost', 'sslmode=verify-ca', {}, /self-signed/],
+      ['localhost', 'sslrootcert=system', {}, /self-signed/],
+      ['localhost', 'ssl=true', {}, /self-signed/],
+      ['localhost', 'keepalives=1&keepalives_idle=30&keepalives_count=3&gssencmode=disable', {}, 'encrypted'],
+      ['localhost', 'pgbouncer=true&schema=public&supa=base-pooler.x&connect_timeout=10', {}, 'encrypted'],
+    ]) {
+      const outcome = await link(`${cluster.url.replace('127.0.0.1', host)}?${query}`, env)
+      t.match(outcome, expected, `${host} ${query} ${Object.keys(env)}`)
+    }
   },
 )
 

@@ -1,21 +1,47 @@
-import { existsSync } from 'node:fs'
-import { join } from 'node:path'
-import type { Connection } from '../../db/connection.ts'
-import { migrate, pendingMigrations } from '../../db/migrator.ts'
+import type { Connection, Executor } from '../../db/connection.ts'
+import { checkFolder, hasHad, isNewFolder, SECRETS_FILE } from '../../db/data-folder.ts'
+import { hasTables, migrate, pendingMigrations } from '../../db/migrator.ts'
 import { connectToServer } from '../../db/server.ts'
+import { subjects } from '../../schema/identity-directory.ts'
 import { databaseFailure } from './errors.ts'
-import { type Settings, SettingsError } from './settings.ts'
+import { lacksSecrets, loadSecrets, rememberParts } from './secrets.ts'
+import { envName, REQUIRED_SECRETS, type Settings, SettingsError } from './settings.ts'
 
 /** In seconds. A migration may build an index, or wait for the replica that does. */
 const MIGRATION_TIMEOUT = 3600
 
-async function openEmbedded({ dataDir }: Settings): Promise<Connection> {
-  return (await import('../../db/embedded.ts')).openEmbedded(dataDir)
+export interface ConnectOptions {
+  /** False for a command. It upgrades no database, and may read one that takes no writes. */
+  migrate?: boolean
 }
 
 /** Whether connecting would create an embedded database. */
 export function isNewEmbedded({ databaseUrl, dataDir }: Settings): boolean {
-  return !databaseUrl && !existsSync(join(dataDir, 'db'))
+  return !databaseUrl && isNewFolder(dataDir)
+}
+
+async function holdsAccounts(on: Executor): Promise<boolean> {
+  return (await hasTables(on)) && (await on.select({ id: subjects.id }).from(subjects).limit(1)).length > 0
+}
+
+async function openEmbedded(settings: Settings): Promise<Connection> {
+  const { dataDir } = settings
+  const embedded = await import('../../db/embedded.ts')
+  checkFolder(dataDir)
+  // Reading the secrets now refuses a damaged file before the database is started.
+  if (!lacksSecrets(settings)) loadSecrets(settings)
+  else if (
+    hasHad(dataDir, 'secrets') ||
+    // A folder from before the markers has only its content to show that secrets were in use.
+    (!hasHad(dataDir, 'database') && !isNewFolder(dataDir) && (await embedded.readCopy(dataDir, holdsAccounts)))
+  ) {
+    throw new Error(
+      `The data folder ${dataDir} has been used with secrets, but ${SECRETS_FILE} is missing. Restore it from a backup, ` +
+        `or set ${REQUIRED_SECRETS.map(envName).join(', ')} as before. If they are lost, \`keyturn secrets\` prints ` +
+        'new ones: everyone is then signed out, and no authenticator app works until it is set up again.',
+    )
+  }
+  return embedded.openEmbedded(dataDir)
 }
 
 /** One connection, to a database that may lack its tables. */
@@ -25,12 +51,14 @@ export async function connectPlainly(settings: Settings, timeout = settings.data
 }
 
 /** Returns how many migrations it applied. */
-export async function migrateDatabase(settings: Settings): Promise<number> {
+export async function migrateDatabase(settings: Settings, { upgrade = true } = {}): Promise<number> {
   const connection = await connectPlainly(settings, MIGRATION_TIMEOUT)
-  return migrate(connection.orm).finally(connection.close)
+  const applied = await migrate(connection.orm, { upgrade }).finally(connection.close)
+  rememberParts(settings)
+  return applied
 }
 
-async function connectToPostgres(settings: Settings, url: string): Promise<Connection> {
+async function connectToPostgres(settings: Settings, url: string, serving: boolean): Promise<Connection> {
   const { databasePoolSize: poolSize, databaseTimeout: timeout } = settings
   const probe = connectToServer({ url, poolSize: 1, timeout })
   const inspected = probe.inspect().catch((error: unknown) => Promise.reject(databaseFailure(error)))
@@ -45,20 +73,37 @@ async function connectToPostgres(settings: Settings, url: string): Promise<Conne
         "Run ALTER ROLE … SET default_transaction_isolation = 'read committed' for Keyturn's role.",
     ])
   }
-  if (pending.length > 0) await migrateDatabase(settings)
+  if (pending.length > 0) await migrateDatabase(settings, { upgrade: serving })
   const prepare = settings.databasePrepare ?? !pooler
-  return connectToServer({ url, poolSize, timeout, prepare, route: pooler ? 'pooler' : 'direct', writableOnly: true })
+  return connectToServer({
+    url,
+    poolSize,
+    timeout,
+    prepare,
+    route: pooler ? 'pooler' : 'direct',
+    writableOnly: serving,
+  })
 }
 
 /** The pool that serves requests, on a database that is up to date. */
-export async function connectMigrated(settings: Settings): Promise<Connection> {
-  if (settings.databaseUrl) return connectToPostgres(settings, settings.databaseUrl)
+export async function connectMigrated(
+  settings: Settings,
+  { migrate: serving = true }: ConnectOptions,
+): Promise<Connection> {
+  if (settings.databaseUrl) return connectToPostgres(settings, settings.databaseUrl, serving)
   const embedded = await openEmbedded(settings)
   try {
-    await migrate(embedded.orm)
+    await migrate(embedded.orm, { upgrade: serving })
     return embedded
   } catch (error) {
     await embedded.close()
     throw error
   }
+}
+
+/** Whether opening the core would have to create the database, its tables or its secrets. */
+export async function needsSetUp(settings: Settings): Promise<boolean> {
+  if (isNewEmbedded(settings)) return true
+  const connection = await connectPlainly(settings)
+  return !(await hasTables(connection.orm).finally(connection.close)) || lacksSecrets(settings)
 }

@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
-import { connectMigrated } from './connect.ts'
+import { type ConnectOptions, connectMigrated } from './connect.ts'
 import { type App, decorator } from './decorator.ts'
 import { databaseFailure } from './errors.ts'
 
@@ -10,8 +10,8 @@ declare module './decorator.ts' {
   }
 }
 
-async function createDatabase(app: App) {
-  const { orm, ping, close } = await connectMigrated(app.settings)
+async function createDatabase(app: App, options: ConnectOptions) {
+  const { orm, ping, close } = await connectMigrated(app.settings, options)
   app.addHook('onClose', close)
   const committed = new WeakMap<Transaction, Set<() => unknown>>()
 

@@ -2,7 +2,7 @@ import { createHmac, createSecretKey, hkdfSync } from 'node:crypto'
 import { decrypt, encrypt } from './cipher.ts'
 import { type App, decorator } from './decorator.ts'
 import { Problem } from './errors.ts'
-import { loadSecrets } from './secrets.ts'
+import { loadSecrets, rememberParts } from './secrets.ts'
 
 declare module './decorator.ts' {
   interface Decorators {
@@ -54,4 +54,8 @@ export function createKeys({ settings }: Pick<App, 'settings'>) {
 }
 
 // The database comes first because it holds the lock on the folder where embedded secrets are made.
-export default decorator('keys', ['settings', 'db'], createKeys)
+export default decorator('keys', ['settings', 'db'], (app) => {
+  const keys = createKeys(app)
+  rememberParts(app.settings)
+  return keys
+})

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { remember, SECRETS_FILE } from '../../db/data-folder.ts'
 import { parseFields } from './json.ts'
 import { envName, REQUIRED_SECRETS, type Settings, SettingsError } from './settings.ts'
 
@@ -16,9 +17,21 @@ export function generateSecrets(): Record<string, string> {
   return Object.fromEntries(REQUIRED_SECRETS.map((name) => [envName(name), randomToken()]))
 }
 
+/** Whether `loadSecrets` would have to make new ones. */
+export function lacksSecrets(settings: Settings): boolean {
+  return REQUIRED_SECRETS.some((name) => !settings[name]) && !existsSync(join(settings.dataDir, SECRETS_FILE))
+}
+
+/** Once an embedded database and its secrets both exist, neither may be made anew. */
+export function rememberParts(settings: Settings): void {
+  if (settings.databaseUrl || lacksSecrets(settings)) return
+  remember(settings.dataDir, 'secrets')
+  remember(settings.dataDir, 'database')
+}
+
 /** The configured secrets. The embedded mode fills the gaps from its folder, whose lock the caller must hold. */
 export function loadSecrets(settings: Settings): Secrets {
-  const file = join(settings.dataDir, 'secrets.json')
+  const file = join(settings.dataDir, SECRETS_FILE)
   const entries = REQUIRED_SECRETS.map((name) => [name, settings[name] ?? storedSecret(file, envName(name))])
   return Object.fromEntries(entries)
 }
