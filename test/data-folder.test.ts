@@ -74,6 +74,13 @@ t.test('a folder of 0.1.0 opens with its own secrets', async (t) => {
   t.equal((await k.refresh(own.refreshToken)).statusCode, 200)
 })
 
+t.test('a folder of 0.1.0 that was only migrated gets its first secrets', async (t) => {
+  const dataDir = await embeddedDir(t)
+  t.match(await keyturn(['migrate'], { dataDir }), { status: 0 })
+  for (const marker of MARKERS) rmSync(join(dataDir, marker), { force: true })
+  await t.resolves(startApp(t, { dataDir, ...NO_SECRETS }))
+})
+
 t.test("the loss of a table's file is found at the start", async (t) => {
   const dataDir = own.copy(t, own.tableFile)
   await t.rejects(startApp(t, { dataDir, ...NO_SECRETS }), { message: `${own.tableFile} is missing` })

@@ -2,7 +2,8 @@ import type { Connection, Executor } from '../../db/connection.ts'
 import { checkFolder, hasHad, isNewFolder, SECRETS_FILE } from '../../db/data-folder.ts'
 import { hasTables, migrate, pendingMigrations } from '../../db/migrator.ts'
 import { connectToServer } from '../../db/server.ts'
-import { subjects } from '../../schema/identity-directory.ts'
+import { accounts } from '../../schema/accounts.ts'
+import { auditEvents } from '../../schema/audit.ts'
 import { databaseFailure } from './errors.ts'
 import { lacksSecrets, loadSecrets, rememberParts } from './secrets.ts'
 import { envName, REQUIRED_SECRETS, type Settings, SettingsError } from './settings.ts'
@@ -20,8 +21,10 @@ export function isNewEmbedded({ databaseUrl, dataDir }: Settings): boolean {
   return !databaseUrl && isNewFolder(dataDir)
 }
 
-async function holdsAccounts(on: Executor): Promise<boolean> {
-  return (await hasTables(on)) && (await on.select({ id: subjects.id }).from(subjects).limit(1)).length > 0
+/** Migrations add no row to either table. */
+async function hasBeenUsed(on: Executor): Promise<boolean> {
+  if (!(await hasTables(on))) return false
+  return (await on.$count(accounts)) + (await on.$count(auditEvents)) > 0
 }
 
 async function openEmbedded(settings: Settings): Promise<Connection> {
@@ -33,7 +36,7 @@ async function openEmbedded(settings: Settings): Promise<Connection> {
   else if (
     hasHad(dataDir, 'secrets') ||
     // A folder from before the markers has only its content to show that secrets were in use.
-    (!hasHad(dataDir, 'database') && !isNewFolder(dataDir) && (await embedded.readCopy(dataDir, holdsAccounts)))
+    (!hasHad(dataDir, 'database') && !isNewFolder(dataDir) && (await embedded.readCopy(dataDir, hasBeenUsed)))
   ) {
     throw new Error(
       `The data folder ${dataDir} has been used with secrets, but ${SECRETS_FILE} is missing. Restore it from a backup, ` +
