@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { UserReport } from '../plugins/flows/diagnosis.ts'
+import type { Obstacle, UserReport } from '../plugins/flows/diagnosis.ts'
 import { linkBase } from '../plugins/platform/letters.ts'
 import { onCore, paged, versioned } from './action.ts'
 import { plain, print, printPage, table } from './output.ts'
@@ -8,15 +8,16 @@ import { eventRows } from './records.ts'
 const ACTIONS = [
   ['disable', 'stop every way of signing in, and end all sessions', 'is disabled'],
   ['enable', 'undo a disable; it revives no session', 'is enabled'],
-  ['unlock', 'forget the wrong passwords and codes', 'is unlocked'],
   ['clear-factors', 'remove TOTP, the recovery codes and every passkey', 'has no second factor now'],
   ['logout', 'end all sessions', 'is signed out everywhere'],
   ['delete', 'erase the personal data and retire the id, for good', 'is deleted'],
 ] as const
 
+const listed = (obstacles: Obstacle[]): string => obstacles.map(({ detail }) => `  - ${plain(detail)}`).join('\n')
+
 function describe({ obstacles, factors, bindings, sessions, unsentMail, recentEvents, ...user }: UserReport): string {
   const verdict = obstacles.length
-    ? `Cannot log in:\n${obstacles.map(({ detail }) => `  - ${plain(detail)}`).join('\n')}`
+    ? `Cannot log in:\n${listed(obstacles)}`
     : 'Nothing stands in the way of a login with the right password.'
   const sections = {
     'Second factors': [
@@ -77,6 +78,14 @@ export function addUserCommands(program: Command): void {
         const link = app.db.embedded ? ` The link leads to ${linkBase(app.settings)}.` : ''
         print(command, user, `${plain(user.email)} (${user.id}) is invited.${link}`)
       })
+    })
+
+  versioned(users.command('unlock <email-or-id>'))
+    .description('forget the wrong passwords and codes, and name what still keeps them out')
+    .action(async (name: string, options: { ifVersion?: number }, command: Command) => {
+      const user = await onCore((app, by) => app.diagnosis.unlock(name, by, options.ifVersion))
+      const outcome = user.obstacles.length ? `still cannot log in:\n${listed(user.obstacles)}` : 'is unlocked.'
+      print(command, user, `${plain(user.email ?? user.id)} ${outcome}`)
     })
 
   for (const [action, description, outcome] of ACTIONS) {

@@ -17,6 +17,7 @@ import importer from './flows/import.ts'
 import importBatch from './flows/import-batch.ts'
 import legacyPanelAuth, { type LegacyPanelOptions } from './flows/legacy-panel-auth.ts'
 import levers from './flows/levers.ts'
+import mailedLinks from './flows/mailed-links.ts'
 import mailer from './flows/mailer.ts'
 import passkeyEnrolment from './flows/passkey-enrolment.ts'
 import passkeyLogin from './flows/passkey-login.ts'
@@ -34,6 +35,7 @@ import sessions from './flows/sessions.ts'
 import totpEnrolment from './flows/totp-enrolment.ts'
 import userAdmin from './flows/user-admin.ts'
 import accessTokens from './platform/access-tokens.ts'
+import credentialChanges from './platform/credential-changes.ts'
 import database from './platform/database.ts'
 import type { HookOptions } from './platform/hooks.ts'
 import jobs, { type JobOptions } from './platform/jobs.ts'
@@ -54,6 +56,7 @@ import families from './stores/families.ts'
 import hashCensus from './stores/hash-census.ts'
 import identityDirectory from './stores/identity-directory.ts'
 import importKey from './stores/import-key.ts'
+import knownDevices from './stores/known-devices.ts'
 import lockout from './stores/lockout.ts'
 import outbox from './stores/outbox.ts'
 import passkeys from './stores/passkeys.ts'
@@ -86,6 +89,7 @@ export default fp<CoreOptions>(
     app.register(webauthn)
     app.register(mailTransport, options)
     app.register(jobs, options)
+    app.register(credentialChanges)
 
     // Stores
     app.register(identityDirectory)
@@ -94,6 +98,7 @@ export default fp<CoreOptions>(
     app.register(families)
     app.register(accountTokens)
     app.register(lockout)
+    app.register(knownDevices)
     app.register(audit)
     app.register(outbox)
     app.register(peppers)
@@ -113,6 +118,7 @@ export default fp<CoreOptions>(
     // Flows
     app.register(mailer)
     app.register(attempts)
+    app.register(mailedLinks)
     app.register(sessions)
     app.register(dummies)
     app.register(argon2Login)
@@ -121,8 +127,8 @@ export default fp<CoreOptions>(
     app.register(clientCredentials)
     app.register(authentication)
     app.register(enrolment, options)
-    app.register(registration)
     app.register(recovery)
+    app.register(registration)
     app.register(reauthentication)
     app.register(deletion)
     app.register(levers)

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { Email, Empty, LinkToken, NewPassword } from './http/schemas.ts'
+import { DEVICE, Email, Empty, LinkToken, NewPassword } from './http/schemas.ts'
 import { routes } from './http/scope.ts'
 
 const REDEMPTIONS = [
@@ -27,10 +27,13 @@ export default routes((app) => {
       url,
       {
         config: { access: 'public' },
-        schema: { summary, body: Type.Object({ token: LinkToken, password: NewPassword }), response: { 204: Empty } },
+        schema: {
+          summary,
+          body: Type.Object({ token: LinkToken, password: NewPassword, ...DEVICE }),
+          response: { 204: Empty },
+        },
       },
-      async (request, reply) =>
-        reply.code(204).send(await app.recovery[redeem](request.body, app.callers.client(request))),
+      (request, reply) => app.transport.redeem(request, reply, (client) => app.recovery[redeem](request.body, client)),
     )
   }
 })

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { Email, Empty, LinkToken, NewPassword, Password } from './http/schemas.ts'
+import { DEVICE, Email, Empty, LinkToken, NewPassword, Password } from './http/schemas.ts'
 import { routes } from './http/scope.ts'
 
 export default routes((app) => {
@@ -22,13 +22,18 @@ export default routes((app) => {
     {
       config: { access: 'public' },
       schema: {
-        summary: 'Verify an address, with the mailed token and the password of that registration.',
-        body: Type.Object({ token: LinkToken, password: Password }),
+        summary: 'Verify an address, with the mailed token and either the password of that registration or a new one.',
+        body: Type.Object({
+          token: LinkToken,
+          password: Type.Optional(Password),
+          newPassword: Type.Optional(NewPassword),
+          ...DEVICE,
+        }),
         response: { 204: Empty },
       },
     },
-    async (request, reply) =>
-      reply.code(204).send(await app.registration.verifyEmail(request.body, app.callers.client(request))),
+    (request, reply) =>
+      app.transport.redeem(request, reply, (client) => app.registration.verifyEmail(request.body, client)),
   )
 
   app.post(

@@ -1,22 +1,22 @@
-import type { FastifyReply, FastifyRequest } from 'fastify'
+import type { FastifyReply } from 'fastify'
 import { type Static, Type } from 'typebox'
 import type { Tokens } from '../plugins/flows/sessions.ts'
 import type { Client } from '../plugins/platform/client.ts'
-import { Code, Credential, Email, Password, TokenResponse, Transport, WebauthnOptions } from './http/schemas.ts'
+import { Code, Credential, DEVICE, Email, Password, TokenResponse, WebauthnOptions } from './http/schemas.ts'
 import { routes } from './http/scope.ts'
+import type { DeviceRequest } from './http/transport.ts'
 
 const config = { access: 'public' } as const
 const response = { 200: TokenResponse }
-const transport = Type.Optional(Transport)
 
 export default routes((app) => {
   async function signIn(
-    request: FastifyRequest & { body: { transport?: Static<typeof Transport> } },
+    request: DeviceRequest,
     reply: FastifyReply,
     method: (client: Client) => Promise<Tokens>,
   ): Promise<Static<typeof TokenResponse>> {
-    const way = app.transport.choose(request, request.body.transport)
-    const client = app.callers.client(request)
+    const way = app.transport.choose(request)
+    const client = app.transport.clientOf(request, way)
     const tokens = await method(client)
     // The new cookie overwrites the old one, whose session this browser could then no longer log out of.
     const replaced = way === 'cookie' ? app.transport.read(request, undefined).token : undefined
@@ -30,7 +30,7 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Sign in with a password. With TOTP on, the answer is 403 `second_factor_required` and a `challenge`.',
-        body: Type.Object({ email: Email, password: Password, transport }),
+        body: Type.Object({ email: Email, password: Password, ...DEVICE }),
         response,
       },
     },
@@ -43,7 +43,7 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Finish a login with a code.',
-        body: Type.Object({ challenge: Type.String(), code: Code, transport }),
+        body: Type.Object({ challenge: Type.String(), code: Code, ...DEVICE }),
         response,
       },
     },
@@ -62,7 +62,7 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Sign in with a passkey.',
-        body: Type.Object({ credential: Credential, transport }),
+        body: Type.Object({ credential: Credential, ...DEVICE }),
         response,
       },
     },

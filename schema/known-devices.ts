@@ -1,4 +1,4 @@
-import { index } from 'drizzle-orm/pg-core'
+import { index, uuid } from 'drizzle-orm/pg-core'
 import { bytes, keyturn, moment } from './columns.ts'
 import { owner } from './second-factors.ts'
 
@@ -6,9 +6,11 @@ import { owner } from './second-factors.ts'
 export const knownDevices = keyturn.table(
   'known_devices',
   {
-    /** A keyed hash of the token. It is also the key of the device's lockout bucket. */
+    /** A keyed hash of the token. */
     hash: bytes('hash').primaryKey(),
     subjectId: owner(),
+    /** The newest session of the device, by which it is recognised on the routes that take an access token. */
+    sessionId: uuid('session_id'),
     expiresAt: moment('expires_at').notNull(),
   },
   (table) => [index('known_devices_subject').on(table.subjectId), index('known_devices_expiry').on(table.expiresAt)],

@@ -1,4 +1,5 @@
-import { bigint, boolean, index } from 'drizzle-orm/pg-core'
+import { isNotNull } from 'drizzle-orm'
+import { bigint, boolean, index, integer } from 'drizzle-orm/pg-core'
 import { bytes, keyturn, moment } from './columns.ts'
 
 export const lockoutHits = keyturn.table(
@@ -11,8 +12,14 @@ export const lockoutHits = keyturn.table(
     expiresAt: moment('expires_at').notNull(),
     /** The bucket was locked at the time. The hit counts towards the next lock, and does not lengthen that one. */
     blocked: boolean('blocked').notNull(),
-    /** In a client's bucket: the bucket of the address or code that was guessed at. A success there forgives the hit. */
+    /** The length in seconds of the lock that this hit began, or 0. */
+    locksFor: integer('locks_for').notNull().default(0),
+    /** In the bucket of a client or a known device: the bucket of the address or code that was guessed at. */
     target: bytes('target'),
   },
-  (table) => [index('lockout_hits_bucket').on(table.bucket), index('lockout_hits_expiry').on(table.expiresAt)],
+  (table) => [
+    index('lockout_hits_bucket').on(table.bucket),
+    index('lockout_hits_expiry').on(table.expiresAt),
+    index('lockout_hits_target').on(table.target).where(isNotNull(table.target)),
+  ],
 )

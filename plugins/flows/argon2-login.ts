@@ -55,6 +55,7 @@ function createArgon2Login({ db, accounts, lockout, passwordHasher, dummies, att
     const [account, outcome] = await attempts.judge({
       client,
       bucket,
+      subjectId: found.account?.subjectId,
       peeked,
       failureEvent: 'login_failed',
       check: () => check(found, email, input.password, client),

@@ -3,7 +3,7 @@ import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { EventKind } from '../stores/audit.ts'
-import type { Bucket } from '../stores/lockout.ts'
+import type { Bucket, Quota } from '../stores/lockout.ts'
 import type { Waits } from '../stores/lockout-statements.ts'
 
 declare module '../platform/decorator.ts' {
@@ -21,6 +21,8 @@ export type Verdict<Result> = { subjectId: string | null | undefined } & (
 export interface Attempt<Result> {
   client: Client
   bucket: Bucket
+  /** The account whose secret is guessed at. A device that it knows is judged in a bucket of its own. */
+  subjectId?: string | null | undefined
   /** The state of both buckets, if the caller has just read it. */
   peeked?: Waits
   failureEvent: EventKind
@@ -28,7 +30,7 @@ export interface Attempt<Result> {
   check(): Promise<Verdict<Result>>
   /** For a bucket that never locks, and so would not bound the audit trail. */
   sampled?: boolean
-  /** Commits with the hit of a failure. */
+  /** Commits with a failure that was judged on its secret, and not with one that met a lock. */
   onFailure?(tx: Transaction): Promise<void>
 }
 
@@ -40,7 +42,7 @@ export function refused(reason: string): Problem {
 const tooMany = (retryAfter: number): Problem => new Problem('too_many_requests', { retryAfter })
 
 /** The lockout around every check of a password or a code. */
-function createAttempts({ db, lockout, audit }: App) {
+function createAttempts({ db, lockout, knownDevices, audit }: App) {
   /** A refusal is returned, not thrown, so that its hits and its event are committed. */
   function decide<Result>(
     { client, bucket, failureEvent: kind, sampled, onFailure }: Attempt<Result>,
@@ -56,7 +58,7 @@ function createAttempts({ db, lockout, audit }: App) {
       // A failure may not be counted under a shared lock, so the right secret must start over. A wrong one does the
       // same: on a locked bucket, both must take the very same steps.
       if (locked && seemedOpen) throw refused('locked')
-      await onFailure?.(tx)
+      if (!locked) await onFailure?.(tx)
       const { subjectId } = verdict
       const reason = !locked && 'refusal' in verdict ? verdict.refusal : 'locked'
       await audit.record(tx, { kind, subjectId, reason, client, sampled: sampled || locked || !subjectId })
@@ -64,14 +66,28 @@ function createAttempts({ db, lockout, audit }: App) {
     })
   }
 
-  return {
-    async judge<Result>(attempt: Attempt<Result>): Promise<Result> {
-      const before = attempt.peeked ?? (await lockout.peek(db.pool, attempt.client, attempt.bucket))
-      // The only early exit: it tells the client nothing but its own history. Do not add one for a locked address.
-      if (before.client > 0) throw tooMany(before.client)
+  /** The attempt in the bucket that it belongs to, and whether that bucket seems open. Throws for a blocked client. */
+  async function place<Result>(attempt: Attempt<Result>): Promise<[Attempt<Result>, boolean]> {
+    const { client, bucket, subjectId, peeked } = attempt
+    const device = await knownDevices.find(db.pool, subjectId, client)
+    if (device) return [{ ...attempt, bucket: lockout.deviceBucket(device, bucket) }, false]
+    const before = peeked ?? (await lockout.peek(db.pool, client, bucket))
+    // The only early exit: it tells the client nothing but its own history. Do not add one for a locked address.
+    if (before.client > 0) throw tooMany(before.client)
+    return [attempt, before.account === 0]
+  }
 
+  async function count(quota: Quota): Promise<void> {
+    // Peeking first keeps a blocked client's flood from queueing on its lock, each with a connection in hand.
+    const wait = (await lockout.peekQuota(db.pool, quota)) || (await db.transaction((tx) => lockout.spend(tx, quota)))
+    if (wait > 0) throw tooMany(wait)
+  }
+
+  return {
+    async judge<Result>(asked: Attempt<Result>): Promise<Result> {
+      const [attempt, seemsOpen] = await place(asked)
       const verdict = await attempt.check()
-      const outcome = await decide(attempt, verdict, before.account === 0).catch((error: unknown) => {
+      const outcome = await decide(attempt, verdict, seemsOpen).catch((error: unknown) => {
         if (!(error instanceof Problem && error.code === 'invalid_credentials')) throw error
         // The lock fell or the gate refused. That transaction is rolled back, and the next counts the failure.
         return decide(attempt, { subjectId: verdict.subjectId, refusal: error.reason ?? error.code }, false)
@@ -80,14 +96,12 @@ function createAttempts({ db, lockout, audit }: App) {
       return outcome.result
     },
 
-    /** For routes that hash or send mail whatever the input: every call counts, per client and action. */
-    async countCall(action: string, client: Client): Promise<void> {
-      const quota = lockout.callQuota(action, client)
-      // Peeking first keeps a blocked client's flood from queueing on its lock, each with a connection in hand.
-      const wait = (await lockout.peekQuota(db.pool, quota)) || (await db.transaction((tx) => lockout.spend(tx, quota)))
-      if (wait > 0) throw tooMany(wait)
-    },
+    /** Counts one use of the quota, or throws `too_many_requests`. */
+    count,
+
+    /** For routes that send mail: every call counts, per client and action. */
+    countCall: (action: string, client: Client): Promise<void> => count(lockout.callQuota(action, client)),
   }
 }
 
-export default decorator('attempts', ['db', 'lockout', 'audit'], createAttempts)
+export default decorator('attempts', ['db', 'lockout', 'audit', 'knownDevices'], createAttempts)

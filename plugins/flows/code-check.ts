@@ -3,6 +3,7 @@ import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
 import { loadTotp, readCode, type TypedCode } from '../platform/one-time-codes.ts'
+import type { Bucket } from '../stores/lockout.ts'
 import { MAX_FAILURES, type StoredTotp } from '../stores/totp.ts'
 import { refused, type Verdict } from './attempts.ts'
 
@@ -74,16 +75,25 @@ function createCodeCheck({
     return { subjectId, accept: (tx) => accept(tx, () => spend(tx)) }
   }
 
+  /**
+   * A bucket for each kind of code, so that guesses at TOTP cannot keep a recovery code out. And one for each TOTP
+   * secret, so that wrong codes from an old phone do not count against a new one.
+   */
+  function bucketOf({ subjectId, sealed }: StoredTotp, kind: TypedCode['kind']): Bucket {
+    return lockout.codeBucket(kind === 'totp' ? Buffer.from(sealed).toString('hex') : kind, subjectId)
+  }
+
   return {
     library,
+    bucketOf,
 
     /** Throws `invalid_code` for a wrong or spent code, and alike while the ladder blocks guesses. */
     async judge<Result>(stored: StoredTotp, typed: string, client: Client, accept: Accept<Result>): Promise<Result> {
       const code = readCode(typed)
       const judged = attempts.judge({
         client,
-        // A bucket for each kind, so that guesses at TOTP cannot keep a recovery code out.
-        bucket: lockout.codeBucket(code.kind, stored.subjectId),
+        bucket: bucketOf(stored, code.kind),
+        subjectId: stored.subjectId,
         failureEvent: 'second_factor_failed',
         check: () => check(stored, code, client, accept),
         onFailure: (tx) => countFailure(tx, stored.subjectId),

@@ -9,7 +9,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createDeletion({ identityDirectory, accounts, families, accountTokens, outbox, audit }: App) {
+function createDeletion({ identityDirectory, accounts, families, credentialChanges, outbox, audit }: App) {
   return {
     /**
      * Removes all that is personal. The subject, its bindings and its events stay, and they hold only the id: that is
@@ -18,9 +18,8 @@ function createDeletion({ identityDirectory, accounts, families, accountTokens, 
     async erase(tx: Transaction, subject: Subject, by?: Actor): Promise<Subject> {
       const subjectId = subject.id
       const deleted = await identityDirectory.updateSubject(tx, subject, 'deleted')
-      await families.revoke(tx, subjectId, 'subject_deleted')
+      await credentialChanges.apply(tx, { kind: 'subject_deleted', subjectId })
       await families.forgetClients(tx, subjectId)
-      await accountTokens.voidForSubject(tx, subjectId)
       await accounts.remove(tx, subjectId)
       await outbox.discard(tx, subjectId)
       await audit.forgetClients(tx, subjectId)
@@ -32,6 +31,6 @@ function createDeletion({ identityDirectory, accounts, families, accountTokens, 
 
 export default decorator(
   'deletion',
-  ['identityDirectory', 'accounts', 'families', 'accountTokens', 'outbox', 'audit'],
+  ['identityDirectory', 'accounts', 'families', 'outbox', 'audit', 'credentialChanges'],
   createDeletion,
 )

@@ -1,4 +1,4 @@
-import { describeClient, parseAddress } from '../platform/client.ts'
+import { type Actor, describeClient, parseAddress } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { LEGACY_PROVIDER } from '../platform/principal.ts'
 import { type Account, PASSWORD_PROVIDER } from '../stores/accounts.ts'
@@ -35,78 +35,105 @@ export interface UserReport extends UserSummary {
 const RECENT = 10
 
 /** The operator's side of the uniform 401: every reason that a login keeps to itself. */
-function createDiagnosis({ db, lockout, userAdmin, records, selfService, totp, factors }: App) {
-  async function lockouts(account: Account, events: EventView[]): Promise<Obstacle[]> {
-    const address = events.find((event) => event.kind.startsWith('login_'))?.address ?? ''
-    const client = describeClient(parseAddress(address), undefined)
-    const waits = await lockout.peek(db.pool, client, lockout.emailBucket(account.email))
-    const codes = await lockout.peek(db.pool, client, lockout.codeBucket('totp', account.subjectId))
-    const failures = (await totp.find(db.pool, account.subjectId))?.failures ?? 0
+function createDiagnosis({
+  db,
+  lockout,
+  userAdmin,
+  records,
+  selfService,
+  totp,
+  factors,
+  codeCheck,
+  knownDevices,
+}: App) {
+  /** A blocked client's attempts are not recorded, so every address that the person has lately come from is checked. */
+  async function blockedClients(account: Account, seen: { address: string | null }[]): Promise<Obstacle[]> {
+    const obstacles: Obstacle[] = []
+    for (const address of [...new Set(seen.flatMap((item) => item.address ?? []))].slice(0, RECENT)) {
+      const client = describeClient(parseAddress(address), undefined)
+      const { client: wait } = await lockout.peek(db.pool, client, lockout.emailBucket(account.email))
+      const detail = `Their client ${address} is blocked for ${wait} s more, but for devices that the account knows. If that is your proxy, set TRUST_PROXY.`
+      if (wait > 0) obstacles.push({ code: 'client_blocked', detail })
+    }
+    return obstacles
+  }
+
+  async function lockouts(account: Account): Promise<Obstacle[]> {
+    const stored = await totp.find(db.pool, account.subjectId)
+    const codeBuckets = stored ? [codeCheck.bucketOf(stored, 'totp'), codeCheck.bucketOf(stored, 'recovery')] : []
+    const devices = await knownDevices.list(db.pool, account.subjectId)
+    const codes = await lockout.longestWait(db.pool, codeBuckets, devices)
+    const password = await lockout.longestWait(db.pool, [lockout.emailBucket(account.email)], devices)
+    const failures = stored?.failures ?? 0
     return [
-      codes.account > 0 && {
+      codes > 0 && {
         code: 'codes_locked',
-        detail: `Too many wrong codes: locked for ${codes.account} s more. \`users unlock\` lifts it.`,
+        detail: `Too many wrong codes: locked for ${codes} s more. \`users unlock\` lifts it.`,
       },
       failures >= MAX_FAILURES && {
         code: 'totp_blocked',
         detail: `${failures} wrong codes in a row, by someone with the password. A recovery code, a passkey or \`users unlock\` lifts it.`,
       },
-      waits.account > 0 && {
+      password > 0 && {
         code: 'locked',
-        detail: `Too many wrong passwords: locked for ${waits.account} s more. \`users unlock\` or a reset lifts it.`,
-      },
-      waits.client > 0 && {
-        code: 'client_blocked',
-        detail: `Their last client, ${address}, is blocked for ${waits.client} s more. If that is your proxy, set TRUST_PROXY.`,
+        detail: `Too many wrong passwords: locked for ${password} s more. \`users unlock\` or a reset lifts it.`,
       },
     ].filter((obstacle) => obstacle !== false)
   }
 
-  return {
-    async report(user: string): Promise<UserReport> {
-      const { subject, account } = await userAdmin.find(user)
-      const bindings = await records.bindingsOf(subject.id)
-      const { events: recentEvents } = await records.events({ subject: subject.id, limit: RECENT })
-      const { mail: unsentMail } = await records.mail({ subjectId: subject.id, limit: RECENT })
-      const revoked = bindings.find(
-        ({ provider, state }) =>
-          state === 'revoked' && (provider === PASSWORD_PROVIDER || provider === LEGACY_PROVIDER),
-      )
-      const obstacles = [
-        subject.status === 'deleted' && { code: 'deleted', detail: 'The account is deleted, which is final.' },
-        subject.status === 'disabled' && {
-          code: 'disabled',
-          detail: 'The account is disabled. `users enable` undoes that.',
-        },
-        !!revoked && {
-          code: 'binding_revoked',
-          detail: `Its binding is revoked. \`bindings restore ${revoked.provider} ${revoked.providerSubject}\` undoes that.`,
-        },
-        account?.passwordHash === null && {
-          code: 'no_password',
-          detail: 'It has no password yet. They can reset it, or `users invite` mails them a link.',
-        },
-        ...(account ? await lockouts(account, recentEvents) : []),
-      ].filter((obstacle) => obstacle !== false)
+  async function report(user: string): Promise<UserReport> {
+    const { subject, account } = await userAdmin.find(user)
+    const bindings = await records.bindingsOf(subject.id)
+    const { events: recentEvents } = await records.events({ subject: subject.id, limit: RECENT })
+    const { mail: unsentMail } = await records.mail({ subjectId: subject.id, limit: RECENT })
+    const sessions = await selfService.sessions(subject.id)
+    const revoked = bindings.find(
+      ({ provider, state }) => state === 'revoked' && (provider === PASSWORD_PROVIDER || provider === LEGACY_PROVIDER),
+    )
+    const obstacles = [
+      subject.status === 'deleted' && { code: 'deleted', detail: 'The account is deleted, which is final.' },
+      subject.status === 'disabled' && {
+        code: 'disabled',
+        detail: 'The account is disabled. `users enable` undoes that.',
+      },
+      !!revoked && {
+        code: 'binding_revoked',
+        detail: `Its binding is revoked. \`bindings restore ${revoked.provider} ${revoked.providerSubject}\` undoes that.`,
+      },
+      account?.passwordHash === null && {
+        code: 'no_password',
+        detail: 'It has no password yet. They can reset it, or `users invite` mails them a link.',
+      },
+      ...(account ? await lockouts(account) : []),
+      ...(account ? await blockedClients(account, [...recentEvents.filter(({ actor }) => !actor), ...sessions]) : []),
+    ].filter((obstacle) => obstacle !== false)
 
-      const password = account?.passwordHash ? (account.hashKind ?? 'own') : 'none'
-      const sessions = await selfService.sessions(subject.id)
-      return {
-        ...summarize({ subject, account }),
-        password,
-        obstacles,
-        factors: await factors.summary(subject.id),
-        bindings,
-        sessions,
-        unsentMail,
-        recentEvents,
-      }
+    const password = account?.passwordHash ? (account.hashKind ?? 'own') : 'none'
+    return {
+      ...summarize({ subject, account }),
+      password,
+      obstacles,
+      factors: await factors.summary(subject.id),
+      bindings,
+      sessions,
+      unsentMail,
+      recentEvents,
+    }
+  }
+
+  return {
+    report,
+
+    /** Lifts the locks on the account, and names whatever still keeps the person out. */
+    async unlock(user: string, by: Actor, version?: number): Promise<UserSummary & Pick<UserReport, 'obstacles'>> {
+      const unlocked = await userAdmin.unlock(user, by, version)
+      return { ...unlocked, obstacles: (await report(unlocked.id)).obstacles }
     },
   }
 }
 
 export default decorator(
   'diagnosis',
-  ['db', 'totp', 'lockout', 'userAdmin', 'records', 'selfService', 'factors'],
+  ['db', 'totp', 'lockout', 'userAdmin', 'records', 'selfService', 'factors', 'codeCheck', 'knownDevices'],
   createDiagnosis,
 )

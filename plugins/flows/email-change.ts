@@ -3,7 +3,6 @@ import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import type { LetterKind } from '../platform/letters.ts'
 import type { Link } from '../stores/account-tokens.ts'
 import type { Account } from '../stores/accounts.ts'
 import { concealed } from './concealed.ts'
@@ -18,7 +17,7 @@ declare module '../platform/decorator.ts' {
 
 function createEmailChange(app: App) {
   const { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, attempts } = app
-  const { registration, reauthentication, freshProof } = app
+  const { registration, reauthentication, freshProof, mailedLinks, credentialChanges } = app
 
   async function move(tx: Transaction, token: string, { subjectId, email }: Link, client: Client): Promise<void> {
     await lockout.clear(tx, lockout.emailBucket(email))
@@ -30,7 +29,7 @@ function createEmailChange(app: App) {
     if (await accounts.findByEmail(tx, email)) throw new Problem('email_taken')
     await accounts.setEmail(tx, subject.id, email)
     await identityDirectory.updateSubject(tx, subject)
-    await accountTokens.voidForSubject(tx, subject.id)
+    await credentialChanges.apply(tx, { kind: 'email_changed', subjectId: subject.id })
     await accountTokens.voidRegistrations(tx, email)
     await mailer.queue(tx, { kind: 'email_changed', to: account.email, subjectId })
     await audit.record(tx, { kind: 'email_changed', subjectId, client })
@@ -46,15 +45,21 @@ function createEmailChange(app: App) {
       }
       let holder: Account | undefined
       let allowed = false
-      const kind = (): LetterKind => (holder ? 'already_registered' : 'email_change')
       async function spendQuota(tx: Transaction): Promise<void> {
         holder = await accounts.findByEmail(tx, email)
-        allowed = await mailer.mayMail(tx, kind(), email)
+        if (holder) {
+          allowed = await lockout.spendMail(tx, 'already_registered', email)
+          return
+        }
+        // Links that others asked for are of no use to the mailbox's owner, so an account's first is always sent.
+        const first = await lockout.spendMail(tx, `email_change ${caller.principal.subject.id}`, email, { limit: 1 })
+        allowed = (await mailedLinks.mayMail(tx, accountTokens.emailChange, email)) || first
       }
       async function sendMail(tx: Transaction, { account: { subjectId, email: current } }: Owner): Promise<void> {
         if (allowed) {
           const token = holder ? undefined : await accountTokens.emailChange.issue(tx, { subjectId, email })
-          await mailer.queue(tx, { kind: kind(), to: email, subjectId: holder?.subjectId ?? subjectId, token })
+          const kind = holder ? 'already_registered' : 'email_change'
+          await mailer.queue(tx, { kind, to: email, subjectId: holder?.subjectId ?? subjectId, token })
         }
         await mailer.queue(tx, { kind: 'email_change_requested', to: current, subjectId })
         await audit.record(tx, { kind: 'email_change_requested', subjectId, client: caller.client })
@@ -75,7 +80,7 @@ function createEmailChange(app: App) {
       await attempts.countCall('request verification', caller.client)
       const { email } = await reauthentication.accountOf(caller)
       await db.transaction(async (tx) => {
-        if (!(await mailer.mayMail(tx, 'email_verification', email))) return
+        if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return
         const { account } = await reauthentication.lockOwner(tx, caller)
         if (account.emailVerified || account.email !== email) return
         const token = await accountTokens.emailVerification.issue(tx, { subjectId: account.subjectId, email })
@@ -99,6 +104,8 @@ export default decorator(
     'registration',
     'reauthentication',
     'freshProof',
+    'mailedLinks',
+    'credentialChanges',
   ],
   createEmailChange,
 )

@@ -33,16 +33,17 @@ function createEnrolment(
     const binding = { provider: PASSWORD_PROVIDER, providerSubject: subjectId, version: 1, state: 'active' } as const
     await identityDirectory.appendBinding(tx, { ...binding, subjectId })
     await accountTokens.voidRegistrations(tx, user.email)
+    await lockout.freeMail(tx, accountTokens.emailVerification.name, user.email)
     if (!(await accounts.create(tx, { ...user, subjectId }))) throw new Problem('email_taken')
     db.afterCommit(tx, () => announce({ id: subjectId, email: user.email, emailVerified: user.emailVerified }))
     return subjectId
   }
 
-  /** Mails a first-password link, unless the subject is not active, has another address or has a password. */
+  /** Mails a first-password link, unless the subject or its password binding is not active, or it has another address or has a password. */
   async function inviteSubject(tx: Transaction, subjectId: string, email: string, by: Actor): Promise<boolean> {
-    const subject = await identityDirectory.lockSubject(tx, subjectId)
-    const account = await accounts.findById(tx, subjectId)
-    if (subject?.status !== 'active' || account?.email !== email || account.passwordHash) return false
+    await identityDirectory.lockSubject(tx, subjectId)
+    const account = await accounts.findForPassword(tx, subjectId)
+    if (account?.email !== email || account.passwordHash) return false
     const token = await accountTokens.initialPassword.issue(tx, { subjectId, email })
     await mailer.queue(tx, { kind: 'set_initial_password', to: email, subjectId, token })
     await audit.record(tx, { kind: 'user_invited', subjectId, ...by })
@@ -62,7 +63,9 @@ function createEnrolment(
         const subjectId =
           known?.subjectId ?? (await createUser(tx, { email, emailVerified: false, passwordHash: null }))
         if (await inviteSubject(tx, subjectId, email, by)) return subjectId
-        throw new Problem('email_taken', { detail: 'That address has an account with a password, or a disabled one.' })
+        throw new Problem('email_taken', {
+          detail: 'That address has an account that has a password, is disabled, or may not use passwords.',
+        })
       })
     },
   }

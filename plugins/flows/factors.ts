@@ -33,7 +33,7 @@ const NOTICES = {
 /** What TOTP and passkeys have in common: which an account has, the notice of a change, and clearing them. */
 function createFactors(app: App) {
   const { settings, db, identityDirectory, accounts, totp, recoveryCodes, passkeys, audit, mailer } = app
-  const { families, levers } = app
+  const { credentialChanges, levers } = app
 
   async function activeTotp(on: Executor, subjectId: string): Promise<StoredTotp | undefined> {
     const stored = await totp.find(on, subjectId)
@@ -61,8 +61,7 @@ function createFactors(app: App) {
     const subjectId = subject.id
     const account = await accounts.findById(tx, subjectId)
     await identityDirectory.updateSubject(tx, subject)
-    // Its proof was given for the account as it was before this change.
-    await totp.dropPending(tx, subjectId)
+    await credentialChanges.apply(tx, { kind: kind === 'factors_cleared' ? kind : 'factors_changed', subjectId })
     if (account) await mailer.queue(tx, { kind: NOTICES[kind], to: account.email, subjectId })
     await audit.record(tx, { kind, subjectId, ...by })
   }
@@ -96,8 +95,6 @@ function createFactors(app: App) {
 
     /** For an operator. The caller holds the subject's lock. */
     async clear(tx: Transaction, subject: Subject, by: Actor): Promise<void> {
-      // The device that held the factor may hold a session too.
-      await families.revoke(tx, subject.id, 'factors_cleared')
       await totp.remove(tx, subject.id)
       await recoveryCodes.remove(tx, subject.id)
       for (const { id } of await passkeys.list(tx, subject.id)) await removePasskey(tx, id, by)
@@ -115,11 +112,11 @@ export default decorator(
     'accounts',
     'audit',
     'mailer',
-    'families',
     'totp',
     'recoveryCodes',
     'passkeys',
     'levers',
+    'credentialChanges',
   ],
   createFactors,
 )

@@ -25,9 +25,10 @@ function createHousekeeping({
   peppers,
   challenges,
   passkeys,
+  knownDevices,
 }: App) {
   const cleanUp = jobs.every('clean-up', 60, async (signal) => {
-    let stores = [lockout, accountTokens, families, outbox, audit, challenges, passkeys]
+    let stores = [lockout, accountTokens, families, outbox, audit, challenges, passkeys, knownDevices]
     // In turns, so that one store's backlog does not hold up the others.
     while (stores.length > 0 && !signal.aborted) {
       const started = performance.now()
@@ -76,6 +77,7 @@ export default decorator(
     'peppers',
     'challenges',
     'passkeys',
+    'knownDevices',
   ],
   createHousekeeping,
 )

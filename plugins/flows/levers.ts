@@ -2,6 +2,7 @@ import type { Transaction } from '../../db/connection.ts'
 import type { Actor } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
+import { PASSWORD_PROVIDER } from '../stores/accounts.ts'
 import type { Binding, BindingKey, Subject } from '../stores/identity-directory.ts'
 
 declare module '../platform/decorator.ts' {
@@ -11,7 +12,7 @@ declare module '../platform/decorator.ts' {
 }
 
 /** The two ways to stop sign-ins: a subject's status stops all of its providers, and a binding's state stops one. */
-function createLevers({ db, identityDirectory, accounts, families, accountTokens, serviceClients, audit }: App) {
+function createLevers({ db, identityDirectory, credentialChanges, audit }: App) {
   /** Revoking also ends the sessions that came through the binding, so that restoring it revives none. */
   async function changeBinding(
     tx: Transaction,
@@ -30,8 +31,8 @@ function createLevers({ db, identityDirectory, accounts, families, accountTokens
     const appended = await identityDirectory.appendBinding(tx, next)
     const kind = state === 'active' ? 'binding_restored' : 'binding_revoked'
     if (state === 'revoked') {
-      await families.revoke(tx, subjectId, kind, { provider, providerSubject })
-      await serviceClients.voidTokens(tx, subjectId)
+      const change = provider === PASSWORD_PROVIDER ? 'password_revoked' : 'binding_revoked'
+      await credentialChanges.apply(tx, { kind: change, subjectId, binding: { provider, providerSubject } })
     }
     await audit.record(tx, { kind, subjectId, detail: { provider, version: next.version }, ...by })
     return appended
@@ -51,12 +52,7 @@ function createLevers({ db, identityDirectory, accounts, families, accountTokens
         if (subject.status === status) return subject
         const updated = await identityDirectory.updateSubject(tx, subject, status)
         const kind = status === 'active' ? 'subject_enabled' : 'subject_disabled'
-        if (status === 'disabled') {
-          await families.revoke(tx, id, kind)
-          await accountTokens.voidForSubject(tx, id)
-          await accounts.voidEvidence(tx, id)
-          await serviceClients.voidTokens(tx, id)
-        }
+        if (kind === 'subject_disabled') await credentialChanges.apply(tx, { kind, subjectId: id })
         await audit.record(tx, { kind, subjectId: id, ...by })
         return updated
       })
@@ -68,8 +64,4 @@ function createLevers({ db, identityDirectory, accounts, families, accountTokens
   }
 }
 
-export default decorator(
-  'levers',
-  ['db', 'identityDirectory', 'accounts', 'families', 'accountTokens', 'serviceClients', 'audit'],
-  createLevers,
-)
+export default decorator('levers', ['db', 'identityDirectory', 'audit', 'credentialChanges'], createLevers)

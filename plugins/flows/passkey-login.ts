@@ -3,7 +3,7 @@ import { type App, decorator } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
 import { randomToken } from '../platform/secrets.ts'
 import type { CredentialJson } from '../platform/webauthn.ts'
-import { PASSKEY_PROVIDER } from '../stores/passkeys.ts'
+import { type LoginPasskey, PASSKEY_PROVIDER } from '../stores/passkeys.ts'
 import { refused, type Verdict } from './attempts.ts'
 import type { Outcome, Tokens } from './sessions.ts'
 
@@ -14,8 +14,11 @@ declare module '../platform/decorator.ts' {
 }
 
 function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, sessions }: App) {
-  async function check(credential: CredentialJson, client: Client): Promise<Verdict<Outcome>> {
-    const passkey = await passkeys.findForLogin(db.pool, credential.id)
+  async function check(
+    credential: CredentialJson,
+    passkey: LoginPasskey | undefined,
+    client: Client,
+  ): Promise<Verdict<Outcome>> {
     const proven = passkey && (await webauthn.verifyAssertion(credential, passkey))
     // Anyone may name a credential, so a failure is not put down to its owner.
     if (!proven) return { subjectId: null, refusal: passkey ? 'bad_assertion' : 'unknown_passkey' }
@@ -43,13 +46,15 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
 
   return {
     async login(credential: CredentialJson, client: Client): Promise<Tokens> {
+      const passkey = await passkeys.findForLogin(db.pool, credential.id)
       const judged = attempts.judge({
         client,
         // A signature cannot be guessed. Failures count against the client alone, and nobody can lock the owner out.
         bucket: lockout.codeBucket('passkey', randomToken()),
+        subjectId: passkey?.subjectId,
         failureEvent: 'login_failed',
         sampled: true,
-        check: () => check(credential, client),
+        check: () => check(credential, passkey, client),
       })
       const outcome = await judged.catch(reword('invalid_credentials', 'invalid_passkey'))
       return sessions.conclude(outcome)

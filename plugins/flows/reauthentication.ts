@@ -46,7 +46,7 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
     lockOwner,
 
     /**
-     * Runs `work` if the password is right. Guesses share the login's bucket, so a stolen session buys no more of them.
+     * Runs `work` if the password is right. Guesses share the bucket of the device's logins, so a stolen session buys no more of them.
      * `work` calls `lock` once it has taken any address locks of its own.
      */
     async withPassword<Result>(
@@ -54,7 +54,8 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
       password: string,
       work: (tx: Transaction, lock: () => Promise<Owner>) => Promise<Result>,
     ): Promise<Result> {
-      const { subjectId, email, passwordHash, credentialVersion } = await accountOf(caller)
+      const { subjectId, email, credentialVersion } = await accountOf(caller)
+      const passwordHash = (await accounts.findForPassword(db.pool, subjectId))?.passwordHash
       async function lock(tx: Transaction): Promise<Owner> {
         const owner = await lockOwner(tx, caller)
         if (owner.account.credentialVersion !== credentialVersion) throw refused('credentials_changed')
@@ -63,6 +64,7 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
       const judged = attempts.judge<Result>({
         client: caller.client,
         bucket: lockout.emailBucket(email),
+        subjectId,
         failureEvent: 'reauthentication_failed',
         check: async () =>
           (await passwordHasher.verify(passwordHash ?? passwordHasher.dummy, password))

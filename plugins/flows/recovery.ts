@@ -3,9 +3,7 @@ import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
-import { standingOf } from '../platform/standing.ts'
 import type { Purpose } from '../stores/account-tokens.ts'
-import { PASSWORD_PROVIDER } from '../stores/accounts.ts'
 import { concealed } from './concealed.ts'
 
 declare module '../platform/decorator.ts' {
@@ -21,64 +19,64 @@ interface Redemption {
 
 /** Setting a password from a mailed link. It signs nobody in: a mailbox alone must not be a way past the login. */
 function createRecovery(app: App) {
-  const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens, families, passkeys } = app
-  const { lockout, audit, mailer, attempts } = app
+  const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens, credentialChanges } = app
+  const { lockout, audit, mailer, attempts, mailedLinks, knownDevices } = app
 
   async function mailResetLink(tx: Transaction, email: string, client: Client): Promise<void> {
-    if (!(await mailer.mayMail(tx, 'password_reset', email))) return
-    const subjectId = (await accounts.findByEmail(tx, email))?.subjectId
-    if (!subjectId) return
+    if (!(await mailedLinks.mayMail(tx, accountTokens.passwordReset, email))) return
+    const subjectId = (await accounts.findByEmail(tx, email))?.subjectId ?? ''
     // Without the lock, a link issued now could escape a disable or a change of address that voids the others.
     await identityDirectory.holdSubject(tx, subjectId)
-    const binding = { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId }
-    const account = await accounts.findThroughBinding(tx, binding)
-    if (account?.email !== email || standingOf(account) !== 'active') return
+    if ((await accounts.findForPassword(tx, subjectId))?.email !== email) {
+      return lockout.freeMail(tx, accountTokens.passwordReset.name, email)
+    }
     const token = await accountTokens.passwordReset.issue(tx, { subjectId, email })
     await mailer.queue(tx, { kind: 'password_reset', to: email, subjectId, token })
     await audit.record(tx, { kind: 'password_reset_requested', subjectId, client })
   }
 
+  /** Returns the token of the device, which is known from now on. */
   async function setPassword(
     links: Purpose,
     kind: 'password_reset' | 'initial_password_set',
     { token, password }: Redemption,
     client: Client,
-  ): Promise<void> {
-    await attempts.countCall(kind, client)
-    const { subjectId, email } = await links.peek(db.pool, token)
-    passwordPolicy.check(password, email)
+    field = 'password',
+  ): Promise<string> {
+    const { subjectId, email } = await mailedLinks.open(links, token, client)
+    passwordPolicy.check(password, email, field)
     const passwordHash = await passwordHasher.hash(password)
-    await db.transaction(async (tx) => {
+    return db.transaction(async (tx) => {
       await lockout.clear(tx, lockout.emailBucket(email))
       const subject = subjectId && (await identityDirectory.lockSubject(tx, subjectId))
-      if (!subject) throw new Problem('invalid_link')
+      if (!subject || !(await accounts.findForPassword(tx, subject.id))) throw new Problem('invalid_link')
       await links.consume(tx, token)
       await accounts.setPassword(tx, subject.id, passwordHash)
       await accounts.markVerified(tx, subject.id)
       await identityDirectory.updateSubject(tx, subject)
-      await families.revoke(tx, subject.id, kind)
-      await accountTokens.voidForSubject(tx, subject.id)
-      // One of them may be a thief's. TOTP stays as it is: a mailbox must not be a way around it.
-      await passkeys.suspendAll(tx, subject.id)
+      await credentialChanges.apply(tx, { kind: 'password_reset', subjectId: subject.id })
       if (kind === 'password_reset') await mailer.queue(tx, { kind: 'password_changed', to: email, subjectId })
       await audit.record(tx, { kind, subjectId, client })
+      return knownDevices.remember(tx, subject.id, client)
     })
   }
 
   const redeem = passwordHasher.rationed(setPassword)
 
   return {
+    redeem,
+
     async requestReset(address: string, client: Client): Promise<void> {
       const email = normalizeEmail(address)
       await attempts.countCall('request reset', client)
       await concealed(db.transaction((tx) => mailResetLink(tx, email, client)))
     },
 
-    resetPassword(input: Redemption, client: Client): Promise<void> {
+    resetPassword(input: Redemption, client: Client): Promise<string> {
       return redeem(accountTokens.passwordReset, 'password_reset', input, client)
     },
 
-    setInitialPassword(input: Redemption, client: Client): Promise<void> {
+    setInitialPassword(input: Redemption, client: Client): Promise<string> {
       return redeem(accountTokens.initialPassword, 'initial_password_set', input, client)
     },
   }
@@ -95,10 +93,11 @@ export default decorator(
     'identityDirectory',
     'accounts',
     'accountTokens',
-    'families',
-    'passkeys',
     'mailer',
     'attempts',
+    'credentialChanges',
+    'mailedLinks',
+    'knownDevices',
   ],
   createRecovery,
 )

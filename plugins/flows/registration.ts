@@ -2,7 +2,7 @@ import type { Transaction } from '../../db/connection.ts'
 import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
-import { Problem } from '../platform/errors.ts'
+import { badField, Problem } from '../platform/errors.ts'
 import type { Link, Purpose } from '../stores/account-tokens.ts'
 import { concealed } from './concealed.ts'
 
@@ -12,11 +12,20 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+interface Verification {
+  token: string
+  /** The password of the registration that the link belongs to. */
+  password?: string | undefined
+  /** In place of `password`, which it replaces. So any link lets the mailbox's owner finish. */
+  newPassword?: string | undefined
+}
+
 function createRegistration(app: App) {
   const { settings, db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens } = app
-  const { lockout, audit, mailer, attempts, enrolment } = app
+  const { lockout, audit, mailer, attempts, enrolment, mailedLinks, knownDevices, recovery } = app
 
-  async function complete(tx: Transaction, token: string, link: Link, client: Client): Promise<void> {
+  /** Returns the token of the device, which is known from now on. */
+  async function complete(tx: Transaction, token: string, link: Link, client: Client): Promise<string> {
     const { subjectId, email, passwordHash } = link
     // Logins tried before the account existed must not lock out its new owner.
     await lockout.clear(tx, lockout.emailBucket(email))
@@ -25,32 +34,44 @@ function createRegistration(app: App) {
     if (subject) {
       await accounts.markVerified(tx, subject.id)
       await identityDirectory.updateSubject(tx, subject)
-      return audit.record(tx, { kind: 'email_verified', subjectId, client })
+      await audit.record(tx, { kind: 'email_verified', subjectId, client })
+      return knownDevices.remember(tx, subject.id, client)
     }
     const created = await enrolment.createUser(tx, { email, emailVerified: true, passwordHash })
     await audit.record(tx, { kind: 'user_registered', subjectId: created, client })
+    return knownDevices.remember(tx, created, client)
   }
 
   /** A link that proves an address must come with the password of its registration, or of the account that asked for it. */
-  async function checkLink(
+  async function checkLink<Result>(
     links: Purpose,
     { token, password }: { token: string; password: string },
     client: Client,
-    redeem: (tx: Transaction, link: Link) => Promise<void>,
-  ): Promise<void> {
-    await attempts.countCall('verify email', client)
-    const link = await links.peek(db.pool, token)
+    redeem: (tx: Transaction, link: Link) => Promise<Result>,
+  ): Promise<Result> {
+    const link = await mailedLinks.open(links, token, client)
     const { subjectId } = link
-    const holder = subjectId ? await accounts.findById(db.pool, subjectId) : link
-    await attempts.judge({
+    const holder = subjectId ? await accounts.findForPassword(db.pool, subjectId) : link
+    return attempts.judge({
       client,
       bucket: lockout.verificationBucket(link.email),
+      subjectId,
       failureEvent: 'email_verification_failed',
       check: async () =>
         (await passwordHasher.verify(holder?.passwordHash ?? passwordHasher.dummy, password))
           ? { subjectId, accept: (tx) => redeem(tx, link) }
           : { subjectId, refusal: 'wrong_password' },
     })
+  }
+
+  async function replacePassword(token: string, password: string, client: Client): Promise<string> {
+    const links = accountTokens.emailVerification
+    const link = await mailedLinks.open(links, token, client)
+    // On an account that exists already this is a reset, and it must shut out whoever knew the old password.
+    if (link.subjectId) return recovery.redeem(links, 'password_reset', { token, password }, client, 'newPassword')
+    passwordPolicy.check(password, link.email, 'newPassword')
+    const passwordHash = await passwordHasher.hash(password)
+    return db.transaction((tx) => complete(tx, token, { ...link, passwordHash }, client))
   }
 
   /** Creates no account. The password waits with its own link, so nobody can plant one on another's address. */
@@ -67,7 +88,10 @@ function createRegistration(app: App) {
         await lockout.hold(tx, lockout.emailBucket(email))
         const owner = await accounts.findByEmail(tx, email)
         const kind = owner ? 'already_registered' : 'email_verification'
-        if (!(await mailer.mayMail(tx, kind, email))) return
+        const allowed = owner
+          ? await lockout.spendMail(tx, kind, email)
+          : await mailedLinks.mayMail(tx, accountTokens.emailVerification, email)
+        if (!allowed) return
         const token = owner ? undefined : await accountTokens.emailVerification.issue(tx, { email, passwordHash })
         await mailer.queue(tx, { kind, to: email, subjectId: owner?.subjectId, token })
       }),
@@ -75,13 +99,20 @@ function createRegistration(app: App) {
   }
 
   const redeemWithPassword = passwordHasher.rationed(checkLink)
+  const redeemWithNewPassword = passwordHasher.rationed(replacePassword)
 
   return {
     register: passwordHasher.rationed(register),
 
-    verifyEmail(input: { token: string; password: string }, client: Client): Promise<void> {
-      return redeemWithPassword(accountTokens.emailVerification, input, client, (tx, link) =>
-        complete(tx, input.token, link, client),
+    /** Returns the device's token. */
+    async verifyEmail({ token, password, newPassword }: Verification, client: Client): Promise<string> {
+      if (password === undefined) {
+        if (newPassword === undefined) throw badField('invalid_request', 'password', 'or newPassword is required')
+        return redeemWithNewPassword(token, newPassword, client)
+      }
+      if (newPassword !== undefined) throw badField('invalid_request', 'newPassword', 'cannot be given with password')
+      return redeemWithPassword(accountTokens.emailVerification, { token, password }, client, (tx, link) =>
+        complete(tx, token, link, client),
       )
     },
 
@@ -104,6 +135,9 @@ export default decorator(
     'mailer',
     'attempts',
     'enrolment',
+    'mailedLinks',
+    'knownDevices',
+    'recovery',
   ],
   createRegistration,
 )

@@ -29,8 +29,8 @@ export interface SessionView {
 }
 
 function createSelfService(app: App) {
-  const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens, families } = app
-  const { audit, mailer, attempts, reauthentication, deletion, totp, freshProof } = app
+  const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, credentialChanges, families } = app
+  const { audit, mailer, attempts, reauthentication, deletion, freshProof } = app
 
   return {
     async profile(caller: Caller): Promise<Profile> {
@@ -81,9 +81,8 @@ function createSelfService(app: App) {
         const subjectId = subject.id
         await accounts.setPassword(tx, subjectId, passwordHash)
         await identityDirectory.updateSubject(tx, subject)
-        await families.revoke(tx, subjectId, 'password_changed', { except: caller.principal.authenticationId })
-        await accountTokens.voidForSubject(tx, subjectId)
-        await totp.dropPending(tx, subjectId)
+        const keepSession = caller.principal.authenticationId
+        await credentialChanges.apply(tx, { kind: 'password_changed', subjectId, keepSession })
         await mailer.queue(tx, { kind: 'password_changed', to: account.email, subjectId })
         await audit.record(tx, { kind: 'password_changed', subjectId, client: caller.client })
       })
@@ -108,14 +107,13 @@ export default decorator(
     'accounts',
     'families',
     'audit',
-    'totp',
     'passwordPolicy',
-    'accountTokens',
     'mailer',
     'attempts',
     'reauthentication',
     'deletion',
     'freshProof',
+    'credentialChanges',
   ],
   createSelfService,
 )

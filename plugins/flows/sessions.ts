@@ -30,10 +30,12 @@ export interface Tokens {
   expiresIn: number
   refreshToken: string
   refreshExpiresIn: number
+  /** From a sign-in, and not from a refresh. */
+  deviceToken?: string | undefined
 }
 
 /** A session, or a demand for more evidence. */
-export type Outcome = Grant | { challenge: string }
+export type Outcome = (Grant & Pick<Tokens, 'deviceToken'>) | { challenge: string }
 
 /** The one gate from evidence to a session. */
 function createSessions({
@@ -44,7 +46,14 @@ function createSessions({
   refreshRotation,
   audit,
   accessTokens,
+  families,
+  knownDevices,
+  credentialChanges,
 }: App) {
+  credentialChanges.voids('sessions', (tx, { subjectId, kind, keepSession, binding }) =>
+    families.revoke(tx, subjectId, kind, { ...binding, except: keepSession }),
+  )
+
   return {
     async open(tx: Transaction, evidence: Evidence, client: Client): Promise<Outcome> {
       // A reset or a disable may have committed while the hash ran. One that comes later waits for this lock, and
@@ -65,10 +74,12 @@ function createSessions({
       }
       const sessionId = randomUUID()
       const detail = { sessionId, provider: evidence.provider, assurance }
-      return pipelined(
-        audit.record(tx, { kind: 'login_succeeded', subjectId: evidence.subjectId, detail, client }),
+      const [grant, deviceToken] = await Promise.all([
         refreshRotation.begin(tx, { ...evidence, assurance }, client, sessionId),
-      )
+        knownDevices.remember(tx, evidence.subjectId, client, sessionId),
+        audit.record(tx, { kind: 'login_succeeded', subjectId: evidence.subjectId, detail, client }),
+      ])
+      return { ...grant, deviceToken }
     },
 
     /** Call it after the commit, which a challenge must outlive. No token outlives its session. */
@@ -86,13 +97,25 @@ function createSessions({
         email_verified: grant.emailVerified,
       }
       const accessToken = accessTokens.sign(claims, expiresIn)
-      return { accessToken, expiresIn, refreshToken: grant.refreshToken, refreshExpiresIn: grant.refreshExpiresIn }
+      const { refreshToken, refreshExpiresIn, deviceToken } = grant
+      return { accessToken, expiresIn, refreshToken, refreshExpiresIn, deviceToken }
     },
   }
 }
 
 export default decorator(
   'sessions',
-  ['settings', 'identityDirectory', 'accounts', 'challenges', 'refreshRotation', 'audit', 'accessTokens'],
+  [
+    'settings',
+    'identityDirectory',
+    'accounts',
+    'challenges',
+    'refreshRotation',
+    'audit',
+    'accessTokens',
+    'families',
+    'knownDevices',
+    'credentialChanges',
+  ],
   createSessions,
 )

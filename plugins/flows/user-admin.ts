@@ -48,7 +48,7 @@ function filterFor(search: string): UserFilter {
 
 function createUserAdmin(app: App) {
   const { db, identityDirectory, accounts, families, lockout, audit, userSearch, levers, deletion, enrolment } = app
-  const { totp, factors } = app
+  const { totp, factors, codeCheck } = app
 
   async function find(user: string): Promise<FoundUser> {
     let id: string | undefined = user.trim()
@@ -118,8 +118,13 @@ function createUserAdmin(app: App) {
         await audit.record(tx, { kind: 'user_unlocked', subjectId: id, ...by })
       },
       async (tx, { subjectId, email }) => {
-        const codes = ['totp', 'recovery'].map((kind) => lockout.codeBucket(kind, subjectId))
-        for (const bucket of [lockout.emailBucket(email), ...codes]) await lockout.clear(tx, bucket)
+        const stored = await totp.find(tx, subjectId)
+        const codes = stored ? [codeCheck.bucketOf(stored, 'totp'), codeCheck.bucketOf(stored, 'recovery')] : []
+        for (const bucket of [lockout.verificationBucket(email), lockout.emailBucket(email), ...codes]) {
+          await lockout.clear(tx, bucket)
+          await lockout.clearGuesses(tx, bucket)
+        }
+        for (const purpose of ['password_reset', 'email_verification']) await lockout.freeMail(tx, purpose, email)
       },
     ),
 
@@ -149,6 +154,7 @@ export default decorator(
     'deletion',
     'enrolment',
     'factors',
+    'codeCheck',
   ],
   createUserAdmin,
 )

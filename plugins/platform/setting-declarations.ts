@@ -130,8 +130,16 @@ export const DECLARATIONS = {
     about: 'How long the client address and User-Agent of an audit event are kept.',
   },
 
-  lockoutWindow: { parse: is.duration, default: '15m', about: 'How long a failure counts. No rung may be longer.' },
-  lockoutEmailLadder: { parse: is.ladder, default: '5:30,8:300,12:900', about: 'Per address, as `failures:seconds`.' },
+  lockoutWindow: {
+    parse: is.duration,
+    default: '15m',
+    about: 'How long a failure counts. No lock may last longer than this.',
+  },
+  lockoutEmailLadder: {
+    parse: is.ladder,
+    default: '5:30,8:300,12:900',
+    about: 'Wrong passwords per address and, apart, per known device, as `failures:seconds`.',
+  },
   lockoutCodeLadder: {
     parse: is.ladder,
     default: '5:30,8:300,12:900',
@@ -140,13 +148,18 @@ export const DECLARATIONS = {
   lockoutIpLadder: {
     parse: is.ladder,
     default: '20:30,30:120',
-    about: 'Per client. It counts failed logins and, apart, the calls of each other route that hashes or sends mail.',
+    about: 'Per client: wrong passwords and codes and, apart, invalid links.',
+  },
+  lockoutMailLadder: {
+    parse: is.ladder,
+    default: '450:30,500:300',
+    about: 'Per client, as `calls:seconds`. It counts every call of a route that sends mail, each route apart.',
   },
   rateLimitPerMinute: {
     parse: is.integer(0, Number.MAX_SAFE_INTEGER),
-    default: '1200',
+    default: '6000',
     about:
-      'A coarse limit per client and replica; 0 turns it off. Probes, keys, OAuth and `GET /auth/session` are exempt.',
+      'A coarse limit per client and replica; 0 turns it off. Probes, keys, pages, OAuth, logout and `GET /auth/session` are exempt.',
   },
   hashConcurrency: {
     parse: is.integer(1, 1024),

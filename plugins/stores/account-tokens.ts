@@ -17,6 +17,9 @@ export type Link = Pick<Row, 'subjectId' | 'email' | 'passwordHash'>
 
 /** The tokens of one purpose. No caller names a purpose, so none can pass one kind of token for another. */
 export interface Purpose {
+  name: Row['purpose']
+  /** In seconds. */
+  lifetime: number
   issue(tx: Transaction, link: Partial<Link> & { email: string }): Promise<string>
   /** Reads a usable token without spending it. It guards nothing: only `consume` does. */
   peek(on: Executor, token: string): Promise<Link>
@@ -39,8 +42,10 @@ const peek = statement<Shown, Link>((p) => sql`select ${LINK} from ${accountToke
 const consume = statement<Shown, Link>(
   (p) => sql`update ${accountTokens} set consumed_at = now() where ${usable(p)} returning ${LINK}`,
 )
-const voidForSubject = statement<{ subjectId: string }>(
-  (p) => sql`delete from ${accountTokens} where subject_id = ${p.subjectId}`,
+const voidForSubject = statement<{ subjectId: string }, Pick<Row, 'purpose' | 'email'>>(
+  (p) => sql`
+    with voided as (delete from ${accountTokens} where subject_id = ${p.subjectId} returning purpose, email)
+    select distinct * from voided`,
 )
 
 function found([link]: Link[]): Link {
@@ -52,6 +57,8 @@ function createAccountTokens({ settings, keys }: App) {
   function tokensFor(purpose: Row['purpose'], lifetime: number): Purpose {
     const shown = (token: string): Shown => ({ hash: keys.tokenHash(token), purpose })
     return {
+      name: purpose,
+      lifetime,
       async issue(tx, { subjectId = null, email, passwordHash = null }) {
         const token = randomToken()
         await issue(tx, { ...shown(token), subjectId, email, passwordHash, lifetime })
@@ -68,9 +75,9 @@ function createAccountTokens({ settings, keys }: App) {
     initialPassword: tokensFor('set_initial_password', settings.initialPasswordLifetime),
     emailChange: tokensFor('email_change', settings.emailChangeLifetime),
 
-    async voidForSubject(tx: Transaction, subjectId: string): Promise<void> {
-      await voidForSubject(tx, { subjectId })
-    },
+    /** Returns the purposes and recipients of the links that it voided. */
+    voidForSubject: (tx: Transaction, subjectId: string): ReturnType<typeof voidForSubject> =>
+      voidForSubject(tx, { subjectId }),
 
     /** Once an address has an owner, nobody's pending registration for it may complete. */
     async voidRegistrations(tx: Transaction, email: string): Promise<void> {

@@ -5,8 +5,8 @@ import { accountTokens } from '../../schema/account-tokens.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { totp } from '../../schema/second-factors.ts'
-import { decorator } from '../platform/decorator.ts'
-import { bindingState } from '../platform/standing.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { bindingState, isActive } from '../platform/standing.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -68,15 +68,19 @@ const byId = statement<{ id: string }, Account>(
 )
 
 const setPassword = statement<{ subjectId: string; passwordHash: string }>(
-  (p) => sql`
-    update ${accounts} set password_hash = ${p.passwordHash}, hash_kind = null, credential_version = credential_version + 1
-    where subject_id = ${p.subjectId}`,
+  (p) =>
+    sql`update ${accounts} set password_hash = ${p.passwordHash}, hash_kind = null where subject_id = ${p.subjectId}`,
+)
+const voidEvidence = statement<{ subjectId: string }>(
+  (p) => sql`update ${accounts} set credential_version = credential_version + 1 where subject_id = ${p.subjectId}`,
 )
 const markVerified = statement<{ subjectId: string }>(
   (p) => sql`update ${accounts} set email_verified = true where subject_id = ${p.subjectId} and not email_verified`,
 )
 
-function createAccounts() {
+function createAccounts({ credentialChanges }: App) {
+  credentialChanges.voids('evidence', voidEvidence)
+
   return {
     /** False if the address is taken. */
     async create(tx: Transaction, account: typeof accounts.$inferInsert): Promise<boolean> {
@@ -110,6 +114,12 @@ function createAccounts() {
       return account
     },
 
+    /** The account, if its subject and its password binding are both active. No other account's password counts. */
+    async findForPassword(on: Executor, subjectId: string): Promise<Account | undefined> {
+      const [account] = await throughBinding(on, { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId })
+      return isActive(account) ? account : undefined
+    },
+
     async setPassword(tx: Transaction, subjectId: string, passwordHash: string): Promise<void> {
       await setPassword(tx, { subjectId, passwordHash })
     },
@@ -122,20 +132,8 @@ function createAccounts() {
         .where(and(eq(accounts.subjectId, subjectId), eq(accounts.passwordHash, from)))
     },
 
-    /** A login that is under way for the old address no longer counts. */
     async setEmail(tx: Transaction, subjectId: string, email: string): Promise<void> {
-      await tx
-        .update(accounts)
-        .set({ email, emailVerified: true, credentialVersion: sql`${accounts.credentialVersion} + 1` })
-        .where(eq(accounts.subjectId, subjectId))
-    },
-
-    /** Voids the account's challenges, and any login that is under way. */
-    async voidEvidence(tx: Transaction, subjectId: string): Promise<void> {
-      await tx
-        .update(accounts)
-        .set({ credentialVersion: sql`${accounts.credentialVersion} + 1` })
-        .where(eq(accounts.subjectId, subjectId))
+      await tx.update(accounts).set({ email, emailVerified: true }).where(eq(accounts.subjectId, subjectId))
     },
 
     async remove(tx: Transaction, subjectId: string): Promise<void> {
@@ -148,4 +146,4 @@ function createAccounts() {
   }
 }
 
-export default decorator('accounts', [], createAccounts)
+export default decorator('accounts', ['credentialChanges'], createAccounts)

@@ -16,41 +16,50 @@ export interface Waits {
   account: number
 }
 
-type Pair = Record<keyof Waits, Buffer>
+/** The keys of both buckets. An attempt from a known device has no client bucket. */
+type Pair = { client: Buffer | null; account: Buffer }
 
 // Not now(): that is the start of the transaction, which may have waited for the bucket's lock since.
 const NOW = sql`statement_timestamp()`
 
 const literal = (value: number): SQL => sql.raw(String(value))
 
-/** Every hit in the window counts for the rung, but its time runs from the last hit that was not blocked. */
-function wait({ ladder }: Policy, bucket: Placeholder): SQL {
+/**
+ * The hits that count. A hit from the future is left out: it means that the database's clock was set back, and its
+ * lock would otherwise last for as long as the clock was moved.
+ */
+const hitsIn = (bucket: Placeholder): SQL =>
+  sql`${lockoutHits} where bucket = ${bucket} and expires_at > ${NOW} and at < ${NOW} + interval '2 seconds'`
+
+/** Each hit stores the lock that it began, so that nothing which happens later moves the end of that lock. */
+const wait = (bucket: Placeholder): SQL =>
+  sql`(select greatest(0, ceil(max(locks_for - date_part('epoch', ${NOW} - at))))::int from ${hitsIn(bucket)} and locks_for > 0)`
+
+/** The length of the lock that one more hit in the bucket begins. */
+function nextLock({ ladder }: Policy, bucket: Placeholder): SQL {
   const rungs = ladder
     .toReversed()
-    .map((rung) => sql`when count(*) >= ${literal(rung.failures)} then ${literal(rung.seconds)}`)
-  return sql`(
-    select greatest(0, ceil(
-      case ${sql.join(rungs, sql` `)} end - date_part('epoch', ${NOW} - max(at) filter (where not blocked))))::int
-    from ${lockoutHits} where bucket = ${bucket} and expires_at > ${NOW})`
+    .map((rung) => sql`when count(*) + 1 >= ${literal(rung.failures)} then ${literal(rung.seconds)}`)
+  return sql`(select case ${sql.join(rungs, sql` `)} else 0 end from ${hitsIn(bucket)})`
 }
 
-function hit({ window }: Policy, bucket: Placeholder, blocked: SQL): SQL {
-  return sql`${bucket}::bytea, ${NOW}, ${NOW} + ${literal(window)} * interval '1 second', ${blocked}`
-}
+const RECORD = sql`insert into ${lockoutHits} (bucket, at, expires_at, blocked, locks_for, target)`
 
-const RECORD = sql`insert into ${lockoutHits} (bucket, at, expires_at, blocked)`
+/** The first three columns of `RECORD`. */
+const hit = (bucket: Placeholder, window: SQL | Placeholder): SQL =>
+  sql`${bucket}::bytea, ${NOW}, ${NOW} + ${window}::int * interval '1 second'`
 
 export interface AttemptStatements {
   peek: Statement<Pair, Waits>
   peekWithAccount: Statement<Pair & { email: string }, Waits & LoginRow>
-  settle: Statement<Pair & { passed: boolean }, Waits>
+  /** `target` is what a known device guesses at, and null for other attempts. */
+  settle: Statement<Pair & { target: Buffer | null; passed: boolean }, Waits>
 }
 
 /** For a secret that is guessed at: one bucket for the client, and one for what the secret protects. */
 export function attemptStatements(client: Policy, account: Policy): AttemptStatements {
   const state = (p: Record<keyof Waits, Placeholder>): SQL =>
-    sql`select ${wait(client, p.client)} as client, ${wait(account, p.account)} as account`
-  const topRung = literal(account.ladder.at(-1)?.failures ?? 0)
+    sql`select ${wait(p.client)} as client, ${wait(p.account)} as account`
   return {
     peek: statement(state),
     peekWithAccount: statement((p) => sql`select * from (${state(p)}) waits, (${loginQuery(p.email)}) found`),
@@ -60,18 +69,17 @@ export function attemptStatements(client: Policy, account: Policy): AttemptState
         failed as (select * from before where client = 0 and (account > 0 or not ${p.passed}::boolean)),
         recorded as (
           ${RECORD}
-          select ${hit(client, p.client, sql`false`)} from failed
+          select ${hit(p.client, literal(client.window))}, false, ${nextLock(client, p.client)}, ${p.account}::bytea
+          from failed where ${p.client}::bytea is not null
           union all
-          select ${hit(account, p.account, sql`account > 0`)} from failed
+          select ${hit(p.account, literal(account.window))}, account > 0,
+            case when account > 0 then 0 else ${nextLock(account, p.account)} end, ${p.target}::bytea
+          -- Of the attempts during one lock, only the first is counted.
+          from failed where account = 0 or not (select blocked from ${hitsIn(p.account)} order by id desc limit 1)
         ), cleared as (
           delete from ${lockoutHits}
-          where bucket = ${p.account} and (select client = 0 and account = 0 and ${p.passed}::boolean from before)
-        ), trimmed as (
-          -- Blocked hits older than the newest ones that fill the ladder change nothing. Dropping them bounds the bucket.
-          delete from ${lockoutHits}
-          where (select account > 0 from failed) and bucket = ${p.account} and blocked and at < (
-            select at from ${lockoutHits} where bucket = ${p.account} and blocked
-            order by at desc offset ${topRung} limit 1)
+          where (bucket = ${p.account} or bucket = ${p.client} and target = ${p.account})
+            and (select client = 0 and account = 0 and ${p.passed}::boolean from before)
         )
         select * from before`,
     ),
@@ -83,15 +91,26 @@ export interface QuotaStatements {
   spend: Statement<{ bucket: Buffer }, { wait: number }>
 }
 
-/** For a bucket that counts every use that it allows. */
+/** For a bucket that counts every use that it allows, and locks on a ladder. */
 export function quotaStatements(policy: Policy): QuotaStatements {
   return {
-    peek: statement((p) => sql`select ${wait(policy, p.bucket)} as wait`),
+    peek: statement((p) => sql`select ${wait(p.bucket)} as wait`),
     spend: statement(
       (p) => sql`
-        with before as (select ${wait(policy, p.bucket)} as wait),
-        recorded as (${RECORD} select ${hit(policy, p.bucket, sql`false`)} from before where wait = 0)
+        with before as (select ${wait(p.bucket)} as wait),
+        recorded as (
+          ${RECORD} select ${hit(p.bucket, literal(policy.window))}, false, ${nextLock(policy, p.bucket)}, null
+          from before where wait = 0
+        )
         select wait from before`,
     ),
   }
 }
+
+/** Counts one use and returns a row, unless the sliding window holds `limit` uses already. It never locks. */
+export const spendWithin = statement<{ bucket: Buffer; limit: number; window: number }, { one: number }>(
+  (p) => sql`
+    ${RECORD} select ${hit(p.bucket, p.window)}, false, 0, null
+    where (select count(*) from ${hitsIn(p.bucket)}) < ${p.limit}::int
+    returning 1 as one`,
+)

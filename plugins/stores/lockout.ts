@@ -1,6 +1,6 @@
-import { lt, sql } from 'drizzle-orm'
+import { sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
-import { deleteBatch, pipelined, statement } from '../../db/statement.ts'
+import { deleteBatch, fromNow, pipelined, statement } from '../../db/statement.ts'
 import { lockoutHits } from '../../schema/lockout.ts'
 import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
@@ -10,6 +10,7 @@ import {
   attemptStatements,
   type QuotaStatements,
   quotaStatements,
+  spendWithin,
   type Waits,
 } from './lockout-statements.ts'
 
@@ -23,9 +24,11 @@ declare module '../platform/decorator.ts' {
 export interface Bucket {
   key: Buffer
   statements: AttemptStatements
+  /** In the bucket of a known device: the key of the shared bucket that it stands in for. */
+  target?: Buffer
 }
 
-/** Counts every use of something. */
+/** Counts every call from one client. */
 export interface Quota {
   key: Buffer
   statements: QuotaStatements
@@ -43,15 +46,26 @@ const lockPair = statement<{ client: string; account: string; shared: boolean }>
 
 const clear = statement<{ bucket: Buffer }>((p) => sql`delete from ${lockoutHits} where bucket = ${p.bucket}`)
 
+const clearGuesses = statement<{ target: Buffer }>((p) => sql`delete from ${lockoutHits} where target = ${p.target}`)
+
+/** In seconds. */
+export const MAIL_WINDOW = 3600
+
 const lockId = (key: Buffer): string => key.readBigInt64BE().toString()
 
 function createLockout({ settings, keys }: App) {
   const perClient = { ladder: settings.lockoutIpLadder, window: settings.lockoutWindow }
   const passwords = attemptStatements(perClient, { ...perClient, ladder: settings.lockoutEmailLadder })
   const codes = attemptStatements(perClient, { ...perClient, ladder: settings.lockoutCodeLadder })
-  const calls = quotaStatements(perClient)
-  const mails = quotaStatements({ ladder: [{ failures: settings.mailLimitPerHour, seconds: 3600 }], window: 3600 })
+  const calls = quotaStatements({ ...perClient, ladder: settings.lockoutMailLadder })
+  const failures = quotaStatements(perClient)
   const clientKey = (client: Client): Buffer => keys.derive('client bucket', client.network)
+  const mailKey = (purpose: string, email: string): Buffer => keys.derive('mail quota', purpose, email)
+
+  /** A known device's own bucket, in place of one that strangers can fill. */
+  function deviceBucket(device: string, { key, statements }: Bucket): Bucket {
+    return { key: keys.derive('device bucket', device, key.toString('hex')), statements, target: key }
+  }
 
   return {
     /** Keyed by the address, not the account, so that an unknown address locks just like a real one. */
@@ -65,13 +79,15 @@ function createLockout({ settings, keys }: App) {
       key: keys.derive('code bucket', kind, owner),
       statements: codes,
     }),
+    deviceBucket,
     callQuota: (action: string, client: Client): Quota => ({
       key: keys.derive('call quota', action, client.network),
       statements: calls,
     }),
-    mailQuota: (kind: string, email: string): Quota => ({
-      key: keys.derive('mail quota', kind, email),
-      statements: mails,
+    /** Apart from login, so that an office that clicks on expired links can still sign in. */
+    invalidLinkQuota: (client: Client): Quota => ({
+      key: keys.derive('link quota', client.network),
+      statements: failures,
     }),
 
     /** The state without a lock: good for an early exit, never for a decision. */
@@ -80,7 +96,18 @@ function createLockout({ settings, keys }: App) {
       return waits as Waits
     },
 
-    /** The same for a login, along with its account: a round trip costs a login more than either query does. */
+    /** For an operator: seconds until all of the buckets are open, also for each of these known devices. */
+    async longestWait(on: Executor, buckets: Bucket[], devices: string[]): Promise<number> {
+      const all = buckets.flatMap((bucket) => [bucket, ...devices.map((device) => deviceBucket(device, bucket))])
+      let longest = 0
+      for (const { key, statements } of all) {
+        const [waits] = await statements.peek(on, { client: null, account: key })
+        longest = Math.max(longest, waits?.account ?? 0)
+      }
+      return longest
+    },
+
+    /** Like `peek`, for a login, along with its account: a round trip costs a login more than either query does. */
     async peekForLogin(on: Executor, client: Client, bucket: Bucket, email: string): Promise<[Waits, LoginLookup]> {
       const [row] = await bucket.statements.peekWithAccount(on, {
         client: clientKey(client),
@@ -91,8 +118,8 @@ function createLockout({ settings, keys }: App) {
     },
 
     /**
-     * Returns the state before the attempt, and records the attempt: nothing if the client is blocked, a cleared
-     * bucket if it passed on an open one, and else a failure in both.
+     * Returns the state before the attempt, and records the attempt: nothing if the client is blocked, and
+     * otherwise a failure in both buckets or a success. A success clears the bucket, and the client's failures on it.
      *
      * With `shared`, attempts from one client do not queue behind each other's commits. That is sound only for an
      * attempt that adds nothing to the client's bucket: unless both waits are 0 and it passed, roll back.
@@ -103,10 +130,13 @@ function createLockout({ settings, keys }: App) {
       bucket: Bucket,
       { passed, shared }: { passed: boolean; shared: boolean },
     ): Promise<Waits> {
-      const key = clientKey(client)
+      const { key: account, target = null } = bucket
+      const key = target ? null : clientKey(client)
       const [waits] = await pipelined(
-        lockPair(tx, { client: lockId(key), account: lockId(bucket.key), shared }),
-        bucket.statements.settle(tx, { client: key, account: bucket.key, passed }),
+        key
+          ? lockPair(tx, { client: lockId(key), account: lockId(account), shared })
+          : lockOne(tx, { id: lockId(account) }),
+        bucket.statements.settle(tx, { client: key, account, target, passed }),
       )
       return waits as Waits
     },
@@ -117,6 +147,28 @@ function createLockout({ settings, keys }: App) {
 
     async clear(tx: Transaction, bucket: Bucket): Promise<void> {
       await pipelined(lockOne(tx, { id: lockId(bucket.key) }), clear(tx, { bucket: bucket.key }))
+    },
+
+    /** Forgets the failures on this bucket that clients and known devices have in theirs. Clear the bucket first. */
+    async clearGuesses(tx: Transaction, bucket: Bucket): Promise<void> {
+      await clearGuesses(tx, { target: bucket.key })
+    },
+
+    /** Counts one mail to the recipient and returns true, unless `limit` were sent in the last `window` seconds. */
+    async spendMail(
+      tx: Transaction,
+      purpose: string,
+      email: string,
+      { limit = settings.mailLimitPerHour, window = MAIL_WINDOW } = {},
+    ): Promise<boolean> {
+      const bucket = mailKey(purpose, email)
+      const spent = await pipelined(lockOne(tx, { id: lockId(bucket) }), spendWithin(tx, { bucket, limit, window }))
+      return spent.length > 0
+    },
+
+    /** It takes no lock, so it may be called under the subject's. */
+    async freeMail(tx: Transaction, purpose: string, email: string): Promise<void> {
+      await clear(tx, { bucket: mailKey(purpose, email) })
     },
 
     async peekQuota(on: Executor, quota: Quota): Promise<number> {
@@ -134,7 +186,10 @@ function createLockout({ settings, keys }: App) {
     },
 
     sweep(tx: Transaction, limit: number): Promise<number> {
-      return deleteBatch(tx, lockoutHits.id, lt(lockoutHits.expiresAt, sql`now()`), limit)
+      // A hit that outlasts every window is from before the clock was set back, and must not come to count again.
+      const beyond = fromNow(Math.max(settings.lockoutWindow, MAIL_WINDOW) + 60)
+      const { id, expiresAt } = lockoutHits
+      return deleteBatch(tx, id, sql`(${expiresAt} < now() or ${expiresAt} > ${beyond})`, limit)
     },
   }
 }

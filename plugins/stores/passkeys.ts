@@ -3,7 +3,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { passkeys, spentCeremonies } from '../../schema/passkeys.ts'
-import { decorator } from '../platform/decorator.ts'
+import { type App, decorator } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -15,11 +15,16 @@ declare module '../platform/decorator.ts' {
 export const PASSKEY_PROVIDER = 'passkey'
 
 export type Passkey = typeof passkeys.$inferSelect
+export type LoginPasskey = Passkey & { credentialVersion: number }
 
 /** Far beyond a challenge's life, which is judged by a replica's clock and not the database's. */
 const REMEMBER_SPENT = 86_400
 
-function createPasskeys() {
+function createPasskeys({ credentialChanges }: App) {
+  credentialChanges.voids('passkeys', (tx, { subjectId }) =>
+    tx.update(passkeys).set({ suspended: true }).where(eq(passkeys.subjectId, subjectId)),
+  )
+
   return {
     /** False if the credential is registered already, to anyone. */
     async add(tx: Transaction, passkey: typeof passkeys.$inferInsert): Promise<boolean> {
@@ -35,10 +40,7 @@ function createPasskeys() {
     },
 
     /** The version comes from the same statement, so a reset that suspends the passkey later is seen by the gate. */
-    async findForLogin(
-      on: Executor,
-      credentialId: string,
-    ): Promise<(Passkey & { credentialVersion: number }) | undefined> {
+    async findForLogin(on: Executor, credentialId: string): Promise<LoginPasskey | undefined> {
       const [passkey] = await on
         .select({ ...getTableColumns(passkeys), credentialVersion: accounts.credentialVersion })
         .from(passkeys)
@@ -61,10 +63,6 @@ function createPasskeys() {
       await tx.update(passkeys).set(changes).where(eq(passkeys.id, id))
     },
 
-    async suspendAll(tx: Transaction, subjectId: string): Promise<void> {
-      await tx.update(passkeys).set({ suspended: true }).where(eq(passkeys.subjectId, subjectId))
-    },
-
     async remove(tx: Transaction, id: string): Promise<void> {
       await tx.delete(passkeys).where(eq(passkeys.id, id))
     },
@@ -85,4 +83,4 @@ function createPasskeys() {
   }
 }
 
-export default decorator('passkeys', [], createPasskeys)
+export default decorator('passkeys', ['credentialChanges'], createPasskeys)

@@ -5,7 +5,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
-import { decorator } from '../platform/decorator.ts'
+import { type App, decorator } from '../platform/decorator.ts'
 import { SERVICE_PROVIDER } from '../platform/principal.ts'
 import { bindingState, type StandingRow } from '../platform/standing.ts'
 import type { Subject } from './identity-directory.ts'
@@ -45,7 +45,15 @@ const standings = statement<{ ids: readonly string[] }, Omit<ServiceStanding, 's
 )
 
 /** Service accounts and their secrets. Every write needs the subject's lock, or a subject that is still uncommitted. */
-function createServiceClients() {
+function createServiceClients({ credentialChanges }: App) {
+  // A new generation ends every token issued so far.
+  credentialChanges.voids('sessions', (tx, { subjectId }) =>
+    tx
+      .update(serviceAccounts)
+      .set({ generation: sql`${serviceAccounts.generation} + 1` })
+      .where(eq(serviceAccounts.subjectId, subjectId)),
+  )
+
   return {
     /** False if the name is taken. */
     async create(tx: Transaction, account: typeof serviceAccounts.$inferInsert): Promise<boolean> {
@@ -106,15 +114,7 @@ function createServiceClients() {
       const { subjectId: owner, expiresAt } = serviceSecrets
       await tx.delete(serviceSecrets).where(and(eq(owner, subjectId), isNotNull(expiresAt)))
     },
-
-    /** Ends every token issued so far. It does nothing for a subject that is no service. */
-    async voidTokens(tx: Transaction, subjectId: string): Promise<void> {
-      await tx
-        .update(serviceAccounts)
-        .set({ generation: sql`${serviceAccounts.generation} + 1` })
-        .where(eq(serviceAccounts.subjectId, subjectId))
-    },
   }
 }
 
-export default decorator('serviceClients', [], createServiceClients)
+export default decorator('serviceClients', ['credentialChanges'], createServiceClients)

@@ -43,16 +43,16 @@ const spend = statement<{ subjectId: string; sealed: Uint8Array; step: number },
     returning 1 as one`,
 )
 
-function createTotp({ keys }: App) {
+function createTotp({ keys, credentialChanges }: App) {
   const of = (subjectId: string) => eq(totp.subjectId, subjectId)
 
   async function dropPending(tx: Transaction, subjectId: string): Promise<void> {
     await tx.delete(totp).where(and(of(subjectId), isNotNull(totp.pendingSession)))
   }
 
-  return {
-    dropPending,
+  credentialChanges.voids('enrolments', (tx, { subjectId }) => dropPending(tx, subjectId))
 
+  return {
     /** Whether it is on, or only pending. */
     async find(on: Executor, subjectId: string): Promise<StoredTotp | undefined> {
       return (await find(on, { subjectId }))[0]
@@ -104,4 +104,4 @@ function createTotp({ keys }: App) {
   }
 }
 
-export default decorator('totp', ['keys'], createTotp)
+export default decorator('totp', ['keys', 'credentialChanges'], createTotp)

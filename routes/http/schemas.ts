@@ -17,6 +17,13 @@ export const Transport = Type.Enum(['cookie', 'body'], {
   description: 'How the refresh token travels. The default is `cookie` if the request has an `Origin` header.',
 })
 
+export const DeviceToken = Type.String({
+  description: 'The last one that this device was given. With it, the failures of others cannot lock the device out.',
+})
+
+/** In the body of each route that makes a device known. */
+export const DEVICE = { transport: Type.Optional(Transport), deviceToken: Type.Optional(DeviceToken) }
+
 export const Empty = Type.Unsafe<void>({ type: 'null', description: 'No body.' })
 
 export const TokenResponse = Type.Object(
@@ -25,6 +32,9 @@ export const TokenResponse = Type.Object(
     tokenType: Type.Literal('Bearer'),
     expiresIn: Type.Integer({ description: 'Seconds.' }),
     refreshToken: Type.Optional(Type.String({ description: 'Only with the body transport.' })),
+    deviceToken: Type.Optional(
+      Type.String({ description: 'From a sign-in with the body transport. Keep it, and send it with later ones.' }),
+    ),
   },
   { description: 'A new access token.' },
 )

@@ -2,8 +2,10 @@ import { fastifyCookie } from '@fastify/cookie'
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { Static } from 'typebox'
 import type { Tokens } from '../../plugins/flows/sessions.ts'
+import type { Client } from '../../plugins/platform/client.ts'
 import { type App, decorator } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
+import { DEVICE_LIFETIME } from '../../plugins/stores/known-devices.ts'
 import type { TokenResponse, Transport } from './schemas.ts'
 
 declare module '../../plugins/platform/decorator.ts' {
@@ -13,53 +15,85 @@ declare module '../../plugins/platform/decorator.ts' {
 }
 
 type Way = Static<typeof Transport>
+export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceToken?: string } }
 
 /**
- * How the refresh token travels. It uses the cookie plugin's functions without registering it: a hosting app may have
+ * How the refresh and device tokens travel. It uses the cookie plugin's functions without registering it: a hosting app may have
  * done that, a second registration throws, and the host's defaults (a Domain, say) would merge into our cookie.
  */
-function createTransport({ settings }: App) {
+function createTransport({ settings, callers }: App) {
   const secure = settings.publicUrl.startsWith('https:')
   // The prefix keeps a sibling subdomain from planting its own cookie, and demands Path=/.
-  const name = `${secure ? '__Host-' : ''}keyturn_refresh`
+  const prefix = secure ? '__Host-' : ''
+  const refreshCookie = `${prefix}keyturn_refresh`
+  const deviceCookie = `${prefix}keyturn_device`
+  const cookieOrigins = settings.allowedOrigins.filter((origin) => /^https?:/.test(origin))
 
-  function setCookie(reply: FastifyReply, value: string, maxAge: number): void {
+  const cookiesOf = ({ headers }: FastifyRequest) => fastifyCookie.parse(headers.cookie ?? '')
+
+  function setCookie(reply: FastifyReply, name: string, value: string, maxAge: number): void {
     const attributes = { httpOnly: true, sameSite: 'strict', path: '/', secure, maxAge } as const
     reply.header('set-cookie', fastifyCookie.serialize(name, value, attributes))
   }
 
   /** SameSite does not stop a sibling subdomain, so the origin must match exactly. */
   function requireOrigin(request: FastifyRequest): void {
-    if (!settings.allowedOrigins.includes(request.headers.origin ?? '')) throw new Problem('origin_not_allowed')
+    if (!cookieOrigins.includes(request.headers.origin ?? '')) throw new Problem('origin_not_allowed')
+  }
+
+  /** Browsers name their origin. So do packaged apps and extensions, which are never given the cookie. */
+  function isBrowser({ headers: { origin } }: FastifyRequest): boolean {
+    return origin !== undefined && (cookieOrigins.includes(origin) || !settings.allowedOrigins.includes(origin))
+  }
+
+  function clientOf(request: DeviceRequest, way: Way): Client {
+    const token = way === 'cookie' ? cookiesOf(request)[deviceCookie] : request.body.deviceToken
+    return { ...callers.client(request), device: { token } }
   }
 
   return {
+    clientOf,
+
     /** For a sign-in. Call it before the work, so that a refused origin starts no session. */
-    choose(request: FastifyRequest, asked: Way | undefined): Way {
-      const way = asked ?? (request.headers.origin === undefined ? 'body' : 'cookie')
+    choose(request: DeviceRequest): Way {
+      const way = request.body.transport ?? (isBrowser(request) ? 'cookie' : 'body')
       if (way === 'cookie') requireOrigin(request)
       return way
+    },
+
+    /** Answers a route that spends a mailed link. It has no body, so the device's token is a cookie or a header. */
+    async redeem(
+      request: DeviceRequest,
+      reply: FastifyReply,
+      spend: (client: Client) => Promise<string>,
+    ): Promise<void> {
+      const byCookie = request.body.transport !== 'body' && cookieOrigins.includes(request.headers.origin ?? '')
+      const deviceToken = await spend(clientOf(request, byCookie ? 'cookie' : 'body'))
+      if (byCookie) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
+      else reply.header('keyturn-device', deviceToken)
+      reply.code(204)
     },
 
     /** The token that a request shows. Its successor leaves the way it came. */
     read(request: FastifyRequest, inBody: string | undefined): { way: Way; token: string | undefined } {
       if (inBody !== undefined) return { way: 'body', token: inBody }
-      const token = fastifyCookie.parse(request.headers.cookie ?? '')[name]
-      if (token === undefined && request.headers.origin === undefined) return { way: 'body', token }
+      const token = cookiesOf(request)[refreshCookie]
+      if (token === undefined && !isBrowser(request)) return { way: 'body', token }
       requireOrigin(request)
       // Decoding a cookie can yield any character; a token never has a NUL.
       return { way: 'cookie', token: token?.includes('\0') ? undefined : token }
     },
 
     deliver(reply: FastifyReply, way: Way, tokens: Tokens): Static<typeof TokenResponse> {
-      const { accessToken, expiresIn, refreshToken } = tokens
-      if (way === 'body') return { accessToken, tokenType: 'Bearer', expiresIn, refreshToken }
-      setCookie(reply, refreshToken, tokens.refreshExpiresIn)
+      const { accessToken, expiresIn, refreshToken, deviceToken } = tokens
+      if (way === 'body') return { accessToken, tokenType: 'Bearer', expiresIn, refreshToken, deviceToken }
+      setCookie(reply, refreshCookie, refreshToken, tokens.refreshExpiresIn)
+      if (deviceToken) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
       return { accessToken, tokenType: 'Bearer', expiresIn }
     },
 
-    clearCookie: (reply: FastifyReply): void => setCookie(reply, '', 0),
+    clearCookie: (reply: FastifyReply): void => setCookie(reply, refreshCookie, '', 0),
   }
 }
 
-export default decorator('transport', ['settings'], createTransport)
+export default decorator('transport', ['settings', 'callers'], createTransport)

@@ -1,0 +1,49 @@
+import type { Transaction } from '../../db/connection.ts'
+import type { Client } from '../platform/client.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { Problem } from '../platform/errors.ts'
+import type { Link, Purpose } from '../stores/account-tokens.ts'
+import { MAIL_WINDOW } from '../stores/lockout.ts'
+
+declare module '../platform/decorator.ts' {
+  interface Decorators {
+    mailedLinks: ReturnType<typeof createMailedLinks>
+  }
+}
+
+/**
+ * The limits around mailed links. A stranger can spend a recipient's quota, so the quota only ever counts links that
+ * still work: whoever is refused another mail has a good link in their mailbox.
+ */
+function createMailedLinks({ db, accountTokens, lockout, attempts, credentialChanges }: App) {
+  credentialChanges.voids('links', async (tx, { subjectId }) => {
+    for (const { purpose, email } of await accountTokens.voidForSubject(tx, subjectId)) {
+      await lockout.freeMail(tx, purpose, email)
+    }
+  })
+
+  return {
+    /** Spends one of the recipient's mails for this purpose. It takes an address lock: call it before the subject's. */
+    mayMail(tx: Transaction, { name, lifetime }: Purpose, email: string): Promise<boolean> {
+      return lockout.spendMail(tx, name, email, { window: Math.min(lifetime, MAIL_WINDOW) })
+    },
+
+    /** Reads a link without spending it. Only invalid ones count against the client, and a valid one is never refused. */
+    async open(links: Purpose, token: string, client: Client): Promise<Link> {
+      try {
+        return await links.peek(db.pool, token)
+      } catch (error) {
+        if (error instanceof Problem && error.code === 'invalid_link') {
+          await attempts.count(lockout.invalidLinkQuota(client))
+        }
+        throw error
+      }
+    },
+  }
+}
+
+export default decorator(
+  'mailedLinks',
+  ['db', 'accountTokens', 'lockout', 'attempts', 'credentialChanges'],
+  createMailedLinks,
+)

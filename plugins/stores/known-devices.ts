@@ -1,0 +1,96 @@
+import { and, eq, lt, sql } from 'drizzle-orm'
+import { opaque } from '../../db/batch.ts'
+import type { Executor, Transaction } from '../../db/connection.ts'
+import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
+import { knownDevices } from '../../schema/known-devices.ts'
+import type { Client } from '../platform/client.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { randomToken } from '../platform/secrets.ts'
+
+declare module '../platform/decorator.ts' {
+  interface Decorators {
+    knownDevices: ReturnType<typeof createKnownDevices>
+  }
+}
+
+/** In seconds, from the device's last sign-in. */
+export const DEVICE_LIFETIME = 365 * 86_400
+const DEVICES_PER_ACCOUNT = 20
+const ACCOUNTS_PER_DEVICE = 8
+
+/** What a device keeps is a list, parted by dots, with one token for each account that has used it lately. */
+const tokensOf = ({ device }: Client): string[] =>
+  device?.token?.split('.', ACCOUNTS_PER_DEVICE).filter((token) => /^[\w-]{43}$/.test(token)) ?? []
+
+type Shown = { subjectId: string; hashes: Buffer[]; sessionId: string | null }
+
+const find = statement<Shown, { id: string }>(
+  (p) => sql`
+    select encode(hash, 'hex') as id from ${knownDevices}
+    where subject_id = ${p.subjectId} and expires_at > now()
+      and (hash = any(${opaque(p.hashes, 'bytea')}::bytea[]) or session_id = ${p.sessionId})
+    order by hash limit 1`,
+)
+
+// The row that it returns has the place, from 1, of the token that was renewed. There is none for a new device.
+const remember = statement<Shown & { fresh: Buffer }, { n: number }>(
+  (p) => sql`
+    with renewed as (
+      update ${knownDevices} set expires_at = ${fromNow(DEVICE_LIFETIME)}, session_id = ${p.sessionId}
+      where subject_id = ${p.subjectId} and expires_at > now() and hash = any(${opaque(p.hashes, 'bytea')}::bytea[])
+      returning hash
+    ), added as (
+      insert into ${knownDevices} (hash, subject_id, session_id, expires_at)
+      select ${p.fresh}::bytea, ${p.subjectId}::text, ${p.sessionId}::uuid, ${fromNow(DEVICE_LIFETIME)}
+      where not exists (select from renewed)
+    ), oldest as (
+      select hash from ${knownDevices} where not exists (select from renewed) and hash = any(array(
+        select hash from ${knownDevices} where subject_id = ${p.subjectId}
+        order by expires_at desc offset ${sql.raw(String(DEVICES_PER_ACCOUNT - 1))}))
+      for update skip locked
+    ), dropped as (
+      delete from ${knownDevices} where hash = any(array(select hash from oldest))
+    )
+    select array_position(${opaque(p.hashes, 'bytea')}, hash) as n from renewed`,
+)
+
+/** The devices that have proved themselves to an account. Their attempts are counted apart from those of strangers. */
+function createKnownDevices({ keys, credentialChanges }: App) {
+  const hashOf = (token: string): Buffer => keys.derive('device token', token)
+
+  credentialChanges.voids('devices', async (tx, { subjectId, keepSession }) => {
+    const others = keepSession ? sql`${knownDevices.sessionId} is distinct from ${keepSession}` : undefined
+    await tx.delete(knownDevices).where(and(eq(knownDevices.subjectId, subjectId), others))
+  })
+
+  return {
+    /** The id of the request's device, if the account knows it. The query is the same when there is no account. */
+    async find(on: Executor, subjectId: string | null | undefined, client: Client): Promise<string | undefined> {
+      const hashes = tokensOf(client).map(hashOf)
+      const sessionId = client.device?.sessionId ?? null
+      if (hashes.length === 0 && !sessionId) return undefined
+      return (await find(on, { subjectId: subjectId ?? '', hashes, sessionId }))[0]?.id
+    },
+
+    async list(on: Executor, subjectId: string): Promise<string[]> {
+      const rows = await on.select().from(knownDevices).where(eq(knownDevices.subjectId, subjectId))
+      return rows.map(({ hash }) => hash.toString('hex'))
+    },
+
+    /** Makes the request's device known to the account, and returns what the device should keep from now on. */
+    async remember(tx: Transaction, subjectId: string, client: Client, sessionId?: string): Promise<string> {
+      const tokens = tokensOf(client)
+      const fresh = randomToken()
+      const shown = { subjectId, hashes: tokens.map(hashOf), sessionId: sessionId ?? null }
+      const [renewed] = await remember(tx, { ...shown, fresh: hashOf(fresh) })
+      const newest = renewed ? tokens[renewed.n - 1] : fresh
+      return [...new Set([newest, ...tokens])].slice(0, ACCOUNTS_PER_DEVICE).join('.')
+    },
+
+    sweep(tx: Transaction, limit: number): Promise<number> {
+      return deleteBatch(tx, knownDevices.hash, lt(knownDevices.expiresAt, sql`now()`), limit)
+    },
+  }
+}
+
+export default decorator('knownDevices', ['keys', 'credentialChanges'], createKnownDevices)
