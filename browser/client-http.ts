@@ -5,7 +5,7 @@ export interface Call {
   method?: string
   body?: object
   token?: string
-  /** Shows the device token: in a header beside an access token, and else in the body. */
+  /** Adds the device token to the body. */
   device?: boolean
   signal?: AbortSignal
 }
@@ -23,8 +23,7 @@ export function createSend(base: string, fetcher: typeof fetch, storage?: Client
     if (body) headers['content-type'] = 'application/json'
     if (token) headers.authorization = `Bearer ${token}`
     const shown = device && (await known?.read().catch(() => {}))?.deviceToken
-    if (shown && token) headers['keyturn-device'] = shown
-    else if (shown) body = { ...body, deviceToken: shown }
+    if (shown) body = { ...body, deviceToken: shown }
     let response: Response
     let text: string
     try {

@@ -138,7 +138,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
 
   async function account<T = void>(method: string, path: string, body?: object): Promise<T> {
     const [token, renew] = await authorize()
-    const attempt = (token?: string) => send<T>(`/account${path}`, { method, body, token, device: !!(token && body) })
+    const attempt = (token?: string) => send<T>(`/account${path}`, { method, body, token })
     return attempt(token).catch(async (error: unknown) => {
       const next = hasStatus(error, 401) && (await renew())
       if (!next) throw error

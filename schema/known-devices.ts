@@ -9,7 +9,7 @@ export const knownDevices = keyturn.table(
     /** A keyed hash of the token. */
     hash: bytes('hash').primaryKey(),
     subjectId: owner(),
-    /** The newest session of the device, by which it is recognised on the routes that take an access token. */
+    /** The newest session of the device. A new password that is set from that session spares the device. */
     sessionId: uuid('session_id'),
     expiresAt: moment('expires_at').notNull(),
   },

@@ -22,15 +22,50 @@ t.test('after four failures the right password works and clears them; after five
   t.equal(await status(user), 200)
 })
 
-t.test('blocked attempts climb the ladder but do not restart the clock', async (t) => {
+t.test('a lock ends when it was set to, however often the person tries meanwhile', async (t) => {
   const user = await k.signUp()
-  await fail(user, 5)
-  await k.passTime(15)
-  for (let i = 0; i < 3; i++) t.equal(await status(user), 401, 'the right password is a failure too')
+  const from = { ip: newAddress() }
+  await fail(user, 5, from)
+  for (let i = 0; i < 5; i++) {
+    await k.passTime(4)
+    t.equal(await status(user, from), 401)
+  }
+  await k.passTime(11)
+  t.equal(await status(user, from), 200)
+})
+
+t.test('the first attempt of each lock counts towards the next', async (t) => {
+  const user = await k.signUp()
+  await fail(user, 5 + 10)
+  await k.passTime(31)
+  await fail(user, 1 + 10)
+  await k.passTime(31)
+  await fail(user, 1)
   await k.passTime(200)
-  t.equal(await status(user), 401, 'the second rung holds')
-  await k.passTime(86)
-  t.equal(await status(user), 200, 'it ends 300 s after the fifth failure')
+  t.equal(await status(user), 401, 'the ninth hit reached the second rung')
+  await k.passTime(101)
+  t.equal(await status(user), 200)
+})
+
+t.test('a lock does not end early when the failures that led to it leave the window', async (t) => {
+  const user = await k.signUp()
+  await fail(user, 4)
+  await k.passTime(895)
+  await fail(user, 1)
+  await k.passTime(10)
+  t.equal(await status(user), 401)
+})
+
+t.test('a database clock that is set back lengthens no lock', async (t) => {
+  const own = await startApp(t)
+  const user = await own.signUp()
+  for (let i = 0; i < 5; i++) await own.login({ ...user, password: 'wrong' })
+  await own.passTime(-7200 + 31)
+  await own.signIn(user)
+  for (let i = 0; i < 5; i++) await own.login({ ...user, password: 'wrong' })
+  t.equal((await own.login(user)).statusCode, 401, 'new failures still count')
+  await own.app.housekeeping.cleanUp()
+  t.same(await own.query(`select from keyturn.lockout_hits where at > now() + interval '1 hour'`), [])
 })
 
 t.test('failures slide out of the window', async (t) => {
@@ -42,7 +77,7 @@ t.test('failures slide out of the window', async (t) => {
 })
 
 t.test(
-  'a blocked client gets 429 before any hashing; success neither clears nor adds; refresh is exempt',
+  'a blocked client gets 429 before any hashing; success on another address neither clears nor adds; refresh is exempt',
   async (t) => {
     const user = await k.signUp()
     const from = { ip: newAddress() }
@@ -103,11 +138,11 @@ t.test('buckets follow the real client', async (t) => {
   t.equal(k.logs.filter((line) => /Ignoring X-Forwarded-For/.test(line.msg)).length, 1)
 })
 
-t.test('routes that hash or send mail count every call per client', async (t) => {
-  const strict = await startApp(t, { lockoutIpLadder: '3:30' })
+t.test('routes that send mail count every call per client, and links only their failures', async (t) => {
+  const strict = await startApp(t, { lockoutIpLadder: '3:30', lockoutMailLadder: '3:30' })
   const body = { email: newEmail(), password: PASSWORD, token: 'unknown' }
-  const from = { ip: newAddress() }
   for (const route of ['register', 'verify-email', 'request-password-reset', 'reset-password', 'set-password']) {
+    const from = { ip: newAddress() }
     const blocked = []
     for (let i = 0; i < 4; i++) blocked.push((await strict.post(`/auth/${route}`, body, from)).statusCode === 429)
     t.same(blocked, [false, false, false, true], route)
@@ -141,7 +176,7 @@ t.test('the shield limits a client, but never probes or session checks', async (
   const shielded = await startApp(t, { rateLimitPerMinute: 3 })
   const { accessToken: token } = await shielded.signIn(await shielded.signUp())
   const ip = newAddress()
-  for (let i = 0; i < 3; i++) t.equal((await shielded.post('/auth/logout', {}, { ip })).statusCode, 204)
+  for (let i = 0; i < 3; i++) t.equal((await shielded.post('/auth/refresh', {}, { ip })).statusCode, 401)
   t.match(await shielded.post('/auth/refresh', {}, { ip }), { statusCode: 429, headers: { 'retry-after': /^\d+$/ } })
   for (const url of ['/healthz', '/readyz', '/auth/session', '/.well-known/jwks.json']) {
     t.equal((await shielded.get(url, { ip, token })).statusCode, 200, url)

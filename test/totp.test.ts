@@ -147,9 +147,11 @@ t.test('guesses have a ladder of their own, which the right password does not cl
 t.test('wrong codes in a row outlast time and a reset: the owner is mailed at 10, and at 100 TOTP stops', async (t) => {
   const user = await withTotp(k)
   async function fail(times) {
-    const challenge = await user.challenge()
-    for (let i = 0; i < times; i++) await user.answer(user.wrong(), challenge)
-    await k.passTime(901)
+    for (let left = times; left > 0; left -= 5) {
+      const challenge = await user.challenge()
+      for (let i = 0; i < Math.min(left, 5); i++) await user.answer(user.wrong(), challenge)
+      await k.passTime(901)
+    }
     await reset(user)
     tick()
   }

@@ -23,6 +23,11 @@ export interface Attempt<Result> {
   bucket: Bucket
   /** The account whose secret is guessed at. A device that it knows is judged in a bucket of its own. */
   subjectId?: string | null | undefined
+  /**
+   * The session of a signed-in caller. It is judged in a bucket of its own, so that strangers cannot keep the owner from
+   * changing the password. The attempt still counts in `bucket`, so that a thief cannot go on guessing at the login.
+   */
+  sessionId?: string | undefined
   /** The state of both buckets, if the caller has just read it. */
   peeked?: Waits
   failureEvent: EventKind
@@ -33,6 +38,8 @@ export interface Attempt<Result> {
   /** Commits with a failure that was judged on its secret, and not with one that met a lock. */
   onFailure?(tx: Transaction): Promise<void>
 }
+
+type Placed<Result> = Attempt<Result> & { alsoIn?: Bucket }
 
 /** The one answer to every failed attempt. The reason goes to the audit trail alone. */
 export function refused(reason: string): Problem {
@@ -45,7 +52,7 @@ const tooMany = (retryAfter: number): Problem => new Problem('too_many_requests'
 function createAttempts({ db, lockout, knownDevices, audit }: App) {
   /** A refusal is returned, not thrown, so that its hits and its event are committed. */
   function decide<Result>(
-    { client, bucket, failureEvent: kind, sampled, onFailure }: Attempt<Result>,
+    { client, bucket, alsoIn, failureEvent: kind, sampled, onFailure }: Placed<Result>,
     verdict: Verdict<Result>,
     seemedOpen: boolean,
   ): Promise<{ result: Result } | Problem> {
@@ -54,6 +61,7 @@ function createAttempts({ db, lockout, knownDevices, audit }: App) {
       const waits = await lockout.settle(tx, client, bucket, { passed, shared: passed && seemedOpen })
       if (waits.client > 0) return tooMany(waits.client)
       const locked = waits.account > 0
+      if (alsoIn) await lockout.settle(tx, client, alsoIn, { passed: passed && !locked, shared: false })
       if (!locked && passed) return { result: await verdict.accept(tx) }
       // A failure may not be counted under a shared lock, so the right secret must start over. A wrong one does the
       // same: on a locked bucket, both must take the very same steps.
@@ -67,8 +75,9 @@ function createAttempts({ db, lockout, knownDevices, audit }: App) {
   }
 
   /** The attempt in the bucket that it belongs to, and whether that bucket seems open. Throws for a blocked client. */
-  async function place<Result>(attempt: Attempt<Result>): Promise<[Attempt<Result>, boolean]> {
-    const { client, bucket, subjectId, peeked } = attempt
+  async function place<Result>(attempt: Attempt<Result>): Promise<[Placed<Result>, boolean]> {
+    const { client, bucket, subjectId, sessionId, peeked } = attempt
+    if (sessionId) return [{ ...attempt, bucket: lockout.deviceBucket(sessionId, bucket), alsoIn: bucket }, false]
     const device = await knownDevices.find(db.pool, subjectId, client)
     if (device) return [{ ...attempt, bucket: lockout.deviceBucket(device, bucket) }, false]
     const before = peeked ?? (await lockout.peek(db.pool, client, bucket))

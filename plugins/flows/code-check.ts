@@ -88,12 +88,18 @@ function createCodeCheck({
     bucketOf,
 
     /** Throws `invalid_code` for a wrong or spent code, and alike while the ladder blocks guesses. */
-    async judge<Result>(stored: StoredTotp, typed: string, client: Client, accept: Accept<Result>): Promise<Result> {
+    async judge<Result>(
+      stored: StoredTotp,
+      typed: string,
+      { client, sessionId }: { client: Client; sessionId?: string },
+      accept: Accept<Result>,
+    ): Promise<Result> {
       const code = readCode(typed)
       const judged = attempts.judge({
         client,
         bucket: bucketOf(stored, code.kind),
         subjectId: stored.subjectId,
+        sessionId,
         failureEvent: 'second_factor_failed',
         check: () => check(stored, code, client, accept),
         onFailure: (tx) => countFailure(tx, stored.subjectId),

@@ -29,7 +29,8 @@ function createFreshProof({ db, reauthentication, codeCheck, factors }: App) {
     work: (tx: Transaction, owner: Owner) => Promise<Result>,
     before?: (tx: Transaction) => Promise<void>,
   ): Promise<Result> {
-    const judged = codeCheck.judge(stored, code, caller.client, async (tx, spend) => {
+    const from = { client: caller.client, sessionId: caller.principal.authenticationId }
+    const judged = codeCheck.judge(stored, code, from, async (tx, spend) => {
       await before?.(tx)
       const owner = await reauthentication.lockOwner(tx, caller)
       await spend()

@@ -46,7 +46,7 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
     lockOwner,
 
     /**
-     * Runs `work` if the password is right. Guesses share the bucket of the device's logins, so a stolen session buys no more of them.
+     * Runs `work` if the password is right.
      * `work` calls `lock` once it has taken any address locks of its own.
      */
     async withPassword<Result>(
@@ -64,7 +64,7 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
       const judged = attempts.judge<Result>({
         client: caller.client,
         bucket: lockout.emailBucket(email),
-        subjectId,
+        sessionId: caller.principal.authenticationId,
         failureEvent: 'reauthentication_failed',
         check: async () =>
           (await passwordHasher.verify(passwordHash ?? passwordHasher.dummy, password))

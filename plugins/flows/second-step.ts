@@ -17,7 +17,7 @@ function createSecondStep({ db, challenges, totp, codeCheck, sessions }: App) {
       const stored = first && (await totp.find(db.pool, first.subjectId))
       if (!stored || stored.pendingSession) throw new Problem('invalid_challenge')
 
-      const outcome = await codeCheck.judge(stored, code, client, async (tx, spend) => {
+      const outcome = await codeCheck.judge(stored, code, { client }, async (tx, spend) => {
         // The gate goes first, for the subject's lock. If the code or the challenge is spent, all of it rolls back.
         const opened = await sessions.open(tx, { ...first, amr: [...first.amr, 'otp', 'mfa'] }, client)
         if (!(await challenges.consume(tx, challenge))) throw new Problem('invalid_challenge')

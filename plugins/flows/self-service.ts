@@ -57,18 +57,20 @@ function createSelfService(app: App) {
     /** Ends one of the caller's sessions or, with no id, all but the calling one. */
     async endSessions(caller: Caller, id?: string): Promise<void> {
       const filter = id ? { id } : { except: caller.principal.authenticationId }
-      await db.transaction(async (tx) => {
-        const { subject } = await reauthentication.lockOwner(tx, caller)
-        const count = await families.revoke(tx, subject.id, 'sessions_ended', filter)
-        if (count === 0 && id) throw new Problem('not_found', { detail: 'You have no such session.' })
-        if (count === 0) return
-        await audit.record(tx, {
-          kind: 'sessions_ended',
-          subjectId: subject.id,
-          detail: { count },
-          client: caller.client,
-        })
-      })
+      await families.inTurn(caller.principal.subject.id, () =>
+        db.transaction(async (tx) => {
+          const { subject } = await reauthentication.lockOwner(tx, caller)
+          const count = await families.revoke(tx, subject.id, 'sessions_ended', filter)
+          if (count === 0 && id) throw new Problem('not_found', { detail: 'You have no such session.' })
+          if (count === 0) return
+          await audit.record(tx, {
+            kind: 'sessions_ended',
+            subjectId: subject.id,
+            detail: { count },
+            client: caller.client,
+          })
+        }),
+      )
     },
 
     async changePassword(caller: Caller, input: { currentPassword: string; newPassword: string }): Promise<void> {

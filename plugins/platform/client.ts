@@ -7,8 +7,8 @@ export interface Client {
   /** What limits count by: the IPv4 address, or the IPv6 /64, which one subscriber usually holds whole. */
   network: string
   userAgent: string | null
-  /** What a known device is recognised by: the token that it keeps or, once it is signed in, its session. */
-  device?: { token?: string | undefined; sessionId?: string }
+  /** What the device was given at an earlier sign-in. */
+  deviceToken?: string | undefined
 }
 
 /** Who makes an administrative change: a service account's id, or `cli`. */

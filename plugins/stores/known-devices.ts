@@ -19,21 +19,21 @@ const DEVICES_PER_ACCOUNT = 20
 const ACCOUNTS_PER_DEVICE = 8
 
 /** What a device keeps is a list, parted by dots, with one token for each account that has used it lately. */
-const tokensOf = ({ device }: Client): string[] =>
-  device?.token?.split('.', ACCOUNTS_PER_DEVICE).filter((token) => /^[\w-]{43}$/.test(token)) ?? []
+const tokensOf = ({ deviceToken }: Client): string[] =>
+  deviceToken?.split('.', ACCOUNTS_PER_DEVICE).filter((token) => /^[\w-]{43}$/.test(token)) ?? []
 
-type Shown = { subjectId: string; hashes: Buffer[]; sessionId: string | null }
+type Shown = { subjectId: string; hashes: Buffer[] }
 
 const find = statement<Shown, { id: string }>(
   (p) => sql`
     select encode(hash, 'hex') as id from ${knownDevices}
     where subject_id = ${p.subjectId} and expires_at > now()
-      and (hash = any(${opaque(p.hashes, 'bytea')}::bytea[]) or session_id = ${p.sessionId})
+      and hash = any(${opaque(p.hashes, 'bytea')}::bytea[])
     order by hash limit 1`,
 )
 
 // The row that it returns has the place, from 1, of the token that was renewed. There is none for a new device.
-const remember = statement<Shown & { fresh: Buffer }, { n: number }>(
+const remember = statement<Shown & { fresh: Buffer; sessionId: string | null }, { n: number }>(
   (p) => sql`
     with renewed as (
       update ${knownDevices} set expires_at = ${fromNow(DEVICE_LIFETIME)}, session_id = ${p.sessionId}
@@ -67,9 +67,8 @@ function createKnownDevices({ keys, credentialChanges }: App) {
     /** The id of the request's device, if the account knows it. The query is the same when there is no account. */
     async find(on: Executor, subjectId: string | null | undefined, client: Client): Promise<string | undefined> {
       const hashes = tokensOf(client).map(hashOf)
-      const sessionId = client.device?.sessionId ?? null
-      if (hashes.length === 0 && !sessionId) return undefined
-      return (await find(on, { subjectId: subjectId ?? '', hashes, sessionId }))[0]?.id
+      if (hashes.length === 0) return undefined
+      return (await find(on, { subjectId: subjectId ?? '', hashes }))[0]?.id
     },
 
     async list(on: Executor, subjectId: string): Promise<string[]> {

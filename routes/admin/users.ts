@@ -23,7 +23,6 @@ const Report = Type.Object({
 const ACTIONS = [
   ['disable', 'Stop every way of signing in, and end all sessions.'],
   ['enable', 'Undo a disable. It revives no session.'],
-  ['unlock', 'Forget the wrong passwords and codes.'],
   ['clear-factors', 'Remove TOTP, the recovery codes and every passkey.'],
   ['logout', 'End all sessions.'],
   ['delete', 'Erase the personal data and retire the id, for good.'],
@@ -66,6 +65,20 @@ export default routes((app) => {
     '/users/:user',
     { config, schema: { summary: 'Show a user, and why they cannot log in.', params, response: { 200: Report } } },
     (request) => app.diagnosis.report(request.params.user),
+  )
+
+  app.post(
+    '/users/:user/unlock',
+    {
+      config,
+      schema: {
+        summary: 'Forget the wrong passwords and codes, and name what still keeps the person out.',
+        params,
+        body: Type.Object(VERSION),
+        response: { 200: Type.Object({ ...USER, obstacles: Report.properties.obstacles }) },
+      },
+    },
+    (request) => app.diagnosis.unlock(request.params.user, callers.actor(request), request.body.version),
   )
 
   for (const [action, summary] of ACTIONS) {

@@ -60,10 +60,7 @@ function createCallers({ settings, authentication, log }: App) {
   return {
     client,
     principal,
-    caller(request: FastifyRequest): Caller {
-      const found = principal(request)
-      return { principal: found, client: { ...client(request), device: { sessionId: found.authenticationId } } }
-    },
+    caller: (request: FastifyRequest): Caller => ({ principal: principal(request), client: client(request) }),
     actor: (request: FastifyRequest): Actor => ({ actor: principal(request).subject.id, client: client(request) }),
 
     /** Checks the bearer token, and throws unless its holder is admitted. */

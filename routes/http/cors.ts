@@ -17,7 +17,7 @@ export default fp(
       origin: allowedOrigins,
       credentials: true,
       methods: ['GET', 'POST', 'PATCH', 'DELETE'],
-      allowedHeaders: ['authorization', 'content-type', 'keyturn-device'],
+      allowedHeaders: ['authorization', 'content-type'],
       exposedHeaders: ['retry-after', 'keyturn-device'],
       maxAge: 7200,
     }

@@ -5,6 +5,7 @@ import type { Tokens } from '../../plugins/flows/sessions.ts'
 import type { Client } from '../../plugins/platform/client.ts'
 import { type App, decorator } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
+import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import { DEVICE_LIFETIME } from '../../plugins/stores/known-devices.ts'
 import type { TokenResponse, Transport } from './schemas.ts'
 
@@ -27,7 +28,7 @@ function createTransport({ settings, callers }: App) {
   const prefix = secure ? '__Host-' : ''
   const refreshCookie = `${prefix}keyturn_refresh`
   const deviceCookie = `${prefix}keyturn_device`
-  const cookieOrigins = settings.allowedOrigins.filter((origin) => /^https?:/.test(origin))
+  const cookieOrigins = settings.allowedOrigins.filter(isWebOrigin)
 
   const cookiesOf = ({ headers }: FastifyRequest) => fastifyCookie.parse(headers.cookie ?? '')
 
@@ -47,8 +48,8 @@ function createTransport({ settings, callers }: App) {
   }
 
   function clientOf(request: DeviceRequest, way: Way): Client {
-    const token = way === 'cookie' ? cookiesOf(request)[deviceCookie] : request.body.deviceToken
-    return { ...callers.client(request), device: { token } }
+    const deviceToken = way === 'cookie' ? cookiesOf(request)[deviceCookie] : request.body.deviceToken
+    return { ...callers.client(request), deviceToken }
   }
 
   return {

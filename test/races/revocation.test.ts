@@ -114,7 +114,7 @@ t.test('a reset link that is issued during a disable does not outlive it', needs
   const { a, b } = await startPair(t)
   const user = await a.signUp()
   const { end, undo } = ACCOUNT_ENDINGS['a disable'](b, user)
-  const pause = pauseAfter(a.app.accounts, 'findThroughBinding')
+  const pause = pauseAfter(a.app.accounts, 'findForPassword')
   const link = a.resetToken(user.email)
   await pause.reached
   const ending = end()

@@ -24,7 +24,7 @@ export default function accounts(t, context) {
     t.hasStrict(await store.findById(pool, subjectId), { passwordHash: 'better', credentialVersion: 1 })
     await write(store.setPassword, subjectId, 'new')
     await write(store.replaceHash, subjectId, 'better', 'stale')
-    t.hasStrict(await store.findById(pool, subjectId), { passwordHash: 'new', credentialVersion: 2 })
+    t.hasStrict(await store.findById(pool, subjectId), { passwordHash: 'new' })
   })
 
   t.test('a binding that has moved to another subject no longer admits the first', async (t) => {

@@ -40,10 +40,13 @@ export default function lockout(t, { app: { lockout: store }, pool, write, passT
   })
 
   t.test('a quota allows its number of uses, and then opens again', async (t) => {
-    const quota = store.mailQuota('password_reset', newEmail())
-    for (let i = 0; i < 5; i++) t.equal(await write(store.spend, quota), 0)
-    t.ok((await write(store.spend, quota)) > 0)
-    await passTime(3600)
-    t.equal(await write(store.spend, quota), 0)
+    const email = newEmail()
+    const spend = () => write(store.spendMail, 'password_reset', email)
+    t.ok(await spend())
+    await passTime(1800)
+    for (let i = 0; i < 4; i++) t.ok(await spend())
+    t.notOk(await spend())
+    await passTime(1801)
+    t.same([await spend(), await spend()], [true, false], 'the window slides, with no cool-down')
   })
 }
