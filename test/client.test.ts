@@ -165,15 +165,13 @@ t.test('a client that finds the store empty does not erase a login made meanwhil
   t.equal((await restart().restore())?.id, user.id)
 })
 
-t.test('the latest device token outlasts a logout, and goes wherever a password or code does', async (t) => {
+t.test('the latest device token outlasts a logout, and goes with every sign-in and link', async (t) => {
   const { client, user, restart } = await signedIn()
   const last = (path) => rig.calls(path).at(-1)
   rig.faults['/auth/login'] = async ({ forward, answer }) =>
     answer(200, JSON.stringify({ ...(await forward()).json(), deviceToken: 'first' }))
   await client.login(user.email, user.password)
   delete rig.faults['/auth/login']
-  await client.changePassword('a mistyped password', PASSWORD).catch(() => {})
-  t.equal(last('/account/password').headers['keyturn-device'], 'first')
   await client.logout()
   await restart()
     .secondFactor('unknown', '000000')

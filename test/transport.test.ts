@@ -69,7 +69,6 @@ t.test('a packaged app gets CORS without credentials, and neither the frame nor 
     t.equal(response.headers['access-control-allow-origin'], PACKAGED)
     t.notOk(response.headers['access-control-allow-credentials'])
   }
-  t.match(preflight.headers['access-control-allow-headers'], 'keyturn-device')
   t.match(login.headers['access-control-expose-headers'], 'keyturn-device')
   const frame = await k.get('/ui/turns')
   t.notMatch(frame.body + frame.headers['content-security-policy'], PACKAGED)

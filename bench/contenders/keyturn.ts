@@ -10,7 +10,7 @@ import type { Workload } from '../load/workload.ts'
 import { ARGON2_COST, emails, LOGIN_BODY, PASSWORD, seed } from './accounts.ts'
 import type { Contender, Site } from './contender.ts'
 import { type Server, startServer } from './server.ts'
-import { newTokens } from './stored.ts'
+import { newRefreshTokens } from './stored.ts'
 
 export const MAIN = join(import.meta.dirname, '../../dist/cli/main.js')
 /** Runs Keyturn as a plugin of an app that has one guarded route. */
@@ -68,20 +68,20 @@ export async function keyturn(
 
   /** Seeds sessions and returns their refresh tokens. */
   async function newSessions(count: number, analyze = false) {
-    const { tokens, hashes } = newTokens(env, count)
+    const { sessionIds, tokens, hashes } = newRefreshTokens(env, count)
     await seed(
       databaseUrl,
       (sql) => sql`
         with seeded as (
-          select gen_random_uuid() as id, hash, 'usr_' || md5('user' || n % ${site.users} || '@example.com') as subject
-          from unnest(${hashes}::bytea[]) with ordinality as hashes (hash, n)
+          select id, hash, 'usr_' || md5('user' || n % ${site.users} || '@example.com') as subject
+          from unnest(${sessionIds}::uuid[], ${hashes}::bytea[]) with ordinality as hashes (id, hash, n)
         ), sessions as (
           insert into keyturn.sessions (id, subject_id, provider, provider_subject, assurance, amr, expires_at)
           select id, subject, ${PASSWORD_PROVIDER}, subject, 'single_factor', '{pwd}', now() + interval '30 days'
           from seeded
         )
-        insert into keyturn.refresh_tokens (hash, session_id, expires_at)
-        select hash, id, now() + interval '14 days' from seeded`,
+        insert into keyturn.refresh_tokens (hash, session_id, expires_at, names_session)
+        select hash, id, now() + interval '14 days', true from seeded`,
       { analyze },
     )
     return tokens

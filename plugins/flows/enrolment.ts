@@ -40,12 +40,18 @@ function createEnrolment(
   }
 
   /** Mails a first-password link, unless the subject or its password binding is not active, or it has another address or has a password. */
-  async function inviteSubject(tx: Transaction, subjectId: string, email: string, by: Actor): Promise<boolean> {
+  async function inviteSubject(
+    tx: Transaction,
+    subjectId: string,
+    email: string,
+    by: Actor,
+    { bulk = false } = {},
+  ): Promise<boolean> {
     await identityDirectory.lockSubject(tx, subjectId)
     const account = await accounts.findForPassword(tx, subjectId)
     if (account?.email !== email || account.passwordHash) return false
     const token = await accountTokens.initialPassword.issue(tx, { subjectId, email })
-    await mailer.queue(tx, { kind: 'set_initial_password', to: email, subjectId, token })
+    await mailer.queue(tx, { kind: 'set_initial_password', to: email, subjectId, token, bulk })
     await audit.record(tx, { kind: 'user_invited', subjectId, ...by })
     return true
   }

@@ -75,7 +75,7 @@ function createImportBatch(app: App) {
 
   /** By id, unlike `enrolment.invite`, which would make a new account for someone who was deleted a moment ago. */
   async function invite({ id, email }: Candidate, by: Actor): Promise<boolean> {
-    return email !== null && db.transaction((tx) => enrolment.inviteSubject(tx, id, email, by))
+    return email !== null && db.transaction((tx) => enrolment.inviteSubject(tx, id, email, by, { bulk: true }))
   }
 
   return {

@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises'
 import type { Transaction } from '../../db/connection.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { LETTERS, type LetterKind } from '../platform/letters.ts'
+import { LETTERS } from '../platform/letters.ts'
 import { layOut } from '../platform/mail-layout.ts'
 import { MAIL_CONNECTIONS } from '../platform/mail-transport.ts'
 import { enhancedStatus, judge, type Verdict } from '../platform/smtp-errors.ts'
@@ -42,7 +42,7 @@ function describe(error: unknown): Failure {
   return { verdict, summary: (error instanceof Problem && error.reason) || codes }
 }
 
-function createMailer({ settings, db, outbox, lockout, audit, mailTransport, jobs, metrics, log }: App) {
+function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metrics, log }: App) {
   metrics?.gauge('keyturn_mail_oldest_age_seconds', 'How long the oldest queued mail has waited.', () =>
     outbox.oldestAge(db.pool),
   )
@@ -129,11 +129,6 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
   })
 
   return {
-    /** Spends one of the recipient's mails of this kind for the hour. It takes an address lock: call it before the subject's. */
-    async mayMail(tx: Transaction, kind: LetterKind, email: string): Promise<boolean> {
-      return (await lockout.spend(tx, lockout.mailQuota(kind, email))) === 0
-    },
-
     /** The mail exists if and only if the transaction commits, and is sent off the request's path. */
     async queue(tx: Transaction, envelope: Envelope): Promise<void> {
       await outbox.enqueue(tx, envelope)
@@ -150,6 +145,6 @@ function createMailer({ settings, db, outbox, lockout, audit, mailTransport, job
 
 export default decorator(
   'mailer',
-  ['settings', 'db', 'outbox', 'lockout', 'audit', 'mailTransport', 'jobs', 'metrics'],
+  ['settings', 'db', 'outbox', 'audit', 'mailTransport', 'jobs', 'metrics'],
   createMailer,
 )
