@@ -1,9 +1,9 @@
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose'
 import { Problem } from './plugins/platform/errors.ts'
-import { type Admission, admit, checkAdmission, type Principal } from './plugins/platform/principal.ts'
-import { type Claims, hasCanonicalSignature, principalOf, verifyOptions } from './plugins/platform/token-claims.ts'
+import { type Admission, admit, checkAdmission, type Principal } from './plugins/sessions/principal.ts'
+import { type Claims, hasCanonicalSignature, principalOf, verifyOptions } from './plugins/sessions/token-claims.ts'
 
-export type { Admission, Principal } from './plugins/platform/principal.ts'
+export type { Admission, Principal } from './plugins/sessions/principal.ts'
 export { Problem }
 
 const JWKS_PATH = '/.well-known/jwks.json'

@@ -1,4 +1,4 @@
-// Progress goes to standard error and the Markdown report to standard output. docs/performance.md has the method.
+// Progress goes to standard error and the Markdown report to standard output. docs/internals/performance.md has the method.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { availableParallelism, cpus, tmpdir } from 'node:os'

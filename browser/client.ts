@@ -1,10 +1,10 @@
-import { hasStatus } from './client-error.ts'
-import { createSend } from './client-http.ts'
-import { ceremony, requirePasskeys } from './client-passkey.ts'
-import { createSession, type User } from './client-session.ts'
-import { type ClientStorage, database } from './client-store.ts'
+import { hasStatus } from './client/error.ts'
+import { createSend } from './client/http.ts'
+import { ceremony, requirePasskeys } from './client/passkey.ts'
+import { createSession, type User } from './client/session.ts'
+import { type ClientStorage, database } from './client/store.ts'
 
-export { KeyturnError, type Problem } from './client-error.ts'
+export { KeyturnError, type Problem } from './client/error.ts'
 export type { ClientStorage, User }
 
 export interface ClientOptions {

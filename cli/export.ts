@@ -1,6 +1,6 @@
 import { open, rm } from 'node:fs/promises'
 import type { Command } from 'commander'
-import type { ExportCounts } from '../plugins/flows/account-export.ts'
+import type { ExportCounts } from '../plugins/transfer/exporter.ts'
 import { onCore } from './action.ts'
 import { print } from './output.ts'
 import { exportPassphrase } from './passphrase.ts'

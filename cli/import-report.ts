@@ -1,6 +1,6 @@
 import { once } from 'node:events'
-import type { Totals } from '../plugins/flows/import.ts'
-import type { Refusal } from '../plugins/import/rows.ts'
+import type { Refusal } from '../plugins/transfer/import/rows.ts'
+import type { Totals } from '../plugins/transfer/importer.ts'
 import { plain, plainLines } from './output.ts'
 
 /** Every rejected row is listed. A note that a million rows share would bury them. */

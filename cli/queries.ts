@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import type { EventView } from '../plugins/flows/records.ts'
+import type { EventView } from '../plugins/admin/queries.ts'
 import { onCore, paged, versioned } from './action.ts'
 import { print, printPage, table } from './output.ts'
 

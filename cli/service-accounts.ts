@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
-import type { WithSecret } from '../plugins/flows/service-accounts.ts'
-import type { ServiceAccount } from '../plugins/stores/service-clients.ts'
+import type { WithSecret } from '../plugins/admin/service-accounts.ts'
+import type { ServiceAccount } from '../plugins/service-accounts/service-account-store.ts'
 import { onCore, versioned } from './action.ts'
 import { print, table } from './output.ts'
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
+import type { Finding } from '../plugins/platform/finding.ts'
 import { onCore } from './action.ts'
-import type { Finding } from './finding.ts'
 import { print, table } from './output.ts'
 
 export function addSetupCommands(program: Command): void {
@@ -28,7 +28,7 @@ export function addSetupCommands(program: Command): void {
     .command('doctor')
     .description('check the settings, the database, its migrations, the encryption key and mail, changing nothing')
     .action(async (_options, command: Command) => {
-      const { checkUp } = await import('./checkup.ts')
+      const { checkUp } = await import('./doctor/index.ts')
       const findings: Finding[] = []
       for await (const finding of checkUp(process.env)) findings.push(finding)
       const ok = findings.every(({ status }) => status !== 'failed')

@@ -1,9 +1,9 @@
 import type { Command } from 'commander'
-import type { Obstacle, UserReport } from '../plugins/flows/diagnosis.ts'
-import { linkBase } from '../plugins/platform/letters.ts'
+import type { Obstacle, UserReport } from '../plugins/admin/diagnosis.ts'
+import { linkBase } from '../plugins/mail/templates.ts'
 import { onCore, paged, versioned } from './action.ts'
 import { plain, print, printPage, table } from './output.ts'
-import { eventRows } from './records.ts'
+import { eventRows } from './queries.ts'
 
 const ACTIONS = [
   ['disable', 'stop every way of signing in, and end all sessions', 'is disabled'],

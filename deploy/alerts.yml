@@ -1,4 +1,4 @@
-# Prometheus rules. They assume that the scrape job is named keyturn. See docs/monitoring.md.
+# Prometheus rules. They assume that the scrape job is named keyturn. See docs/operations/monitoring.md.
 groups:
   - name: keyturn
     rules:
@@ -31,7 +31,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A spent refresh token was shown again, and its session was ended.
-          runbook: docs/runbook.md#answering-a-theft-alarm
+          runbook: docs/operations/runbook.md#answering-a-theft-alarm
 
       - alert: KeyturnLockouts
         expr: sum(increase(keyturn_events_total{kind="login_failed", reason="locked"}[15m])) > 100
@@ -45,7 +45,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The hash queue of {{ $labels.instance }} is over half full. Logins are slow, and soon refused."
-          runbook: docs/runbook.md#sizing
+          runbook: docs/operations/runbook.md#sizing
 
       - alert: KeyturnSlowTokens
         expr: >-
@@ -55,7 +55,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The slowest 1% of {{ $labels.route }} takes over 250 ms."
-          runbook: docs/runbook.md#sizing
+          runbook: docs/operations/runbook.md#sizing
 
       - alert: KeyturnMailDelayed
         expr: max(keyturn_mail_oldest_age_seconds) > 600

@@ -1,4 +1,4 @@
-# Keyturn, PostgreSQL and Mailpit on one machine. No secret has a default: see docs/kubernetes.md.
+# Keyturn, PostgreSQL and Mailpit on one machine. No secret has a default: see docs/operations/kubernetes.md.
 name: keyturn
 
 x-keyturn: &keyturn
@@ -18,10 +18,10 @@ x-settings: &settings
   REGISTRATION_ENABLED: ${REGISTRATION_ENABLED:-}
   SMTP_URL: ${SMTP_URL:-smtp://mailpit:1025}
   MAIL_FROM: ${MAIL_FROM:-no-reply@example.com}
-  AUTH_JWT_SECRET: ${AUTH_JWT_SECRET:?see docs/kubernetes.md}
+  AUTH_JWT_SECRET: ${AUTH_JWT_SECRET:?see docs/operations/kubernetes.md}
   AUTH_JWT_SECRET_PREVIOUS: ${AUTH_JWT_SECRET_PREVIOUS:-}
-  AUTH_TOKEN_PEPPER: ${AUTH_TOKEN_PEPPER:?see docs/kubernetes.md}
-  AUTH_ENCRYPTION_KEY: ${AUTH_ENCRYPTION_KEY:?see docs/kubernetes.md}
+  AUTH_TOKEN_PEPPER: ${AUTH_TOKEN_PEPPER:?see docs/operations/kubernetes.md}
+  AUTH_ENCRYPTION_KEY: ${AUTH_ENCRYPTION_KEY:?see docs/operations/kubernetes.md}
   AUTH_ENCRYPTION_KEY_PREVIOUS: ${AUTH_ENCRYPTION_KEY_PREVIOUS:-}
 
 services:
@@ -29,9 +29,9 @@ services:
     image: postgres:18-alpine
     restart: unless-stopped
     environment:
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/kubernetes.md}
-      KEYTURN_OWNER_PASSWORD: ${KEYTURN_OWNER_PASSWORD:?see docs/kubernetes.md}
-      KEYTURN_SERVER_PASSWORD: ${KEYTURN_SERVER_PASSWORD:?see docs/kubernetes.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operations/kubernetes.md}
+      KEYTURN_OWNER_PASSWORD: ${KEYTURN_OWNER_PASSWORD:?see docs/operations/kubernetes.md}
+      KEYTURN_SERVER_PASSWORD: ${KEYTURN_SERVER_PASSWORD:?see docs/operations/kubernetes.md}
     volumes:
       - postgres:/var/lib/postgresql
       - ./postgres/roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro

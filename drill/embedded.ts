@@ -1,11 +1,11 @@
 import { join } from 'node:path'
 import { PGlite } from '@electric-sql/pglite'
 import { freePort } from '../test/support/programs.ts'
-import type { Ledger } from './ledger.ts'
-import { startLoad } from './load.ts'
-import { startMailbox } from './mailbox.ts'
 import { judgeRecords, RECORDS } from './records.ts'
-import { createReplica } from './replica.ts'
+import { startMailbox } from './system/mailbox.ts'
+import { createReplica } from './system/replica.ts'
+import type { Ledger } from './users/ledger.ts'
+import { startLoad } from './users/load.ts'
 import { now, sleep, until } from './wait.ts'
 
 /** Returns the final check, which can run later: mail that a kill interrupted waits 15 s for its lease to end. */

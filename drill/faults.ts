@@ -1,9 +1,9 @@
 import pLimit from 'p-limit'
 import { startCluster } from '../test/support/postgres.ts'
-import { type Cluster, newSecret } from './cluster.ts'
-import { Breach, type Phase } from './ledger.ts'
-import type { Load } from './load.ts'
-import { createPerson } from './person.ts'
+import { type Cluster, newSecret } from './system/cluster.ts'
+import { Breach, type Phase } from './users/ledger.ts'
+import type { Load } from './users/load.ts'
+import { createPerson } from './users/person.ts'
 import { now, sleep, statusOf, until } from './wait.ts'
 
 const RECOVERY_MS = 2000

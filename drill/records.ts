@@ -1,4 +1,4 @@
-import type { Ledger } from './ledger.ts'
+import type { Ledger } from './users/ledger.ts'
 
 export const RECORDS = `select
   (select count(*)::int from keyturn.audit_events where kind = 'refresh_reuse_detected') as alarms,

@@ -1,9 +1,9 @@
-import { startReplicas } from './cluster.ts'
 import { createFaults } from './faults.ts'
-import type { Ledger } from './ledger.ts'
-import { startLoad } from './load.ts'
 import type { Plan } from './plan.ts'
 import { judgeRecords, RECORDS } from './records.ts'
+import { startReplicas } from './system/cluster.ts'
+import type { Ledger } from './users/ledger.ts'
+import { startLoad } from './users/load.ts'
 import { sleep } from './wait.ts'
 
 export async function drillReplicas(folder: string, ledger: Ledger, plan: Plan): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Ledger, type Phase, PROMISES } from './ledger.ts'
+import { type Ledger, type Phase, PROMISES } from './users/ledger.ts'
 
 type Row = (string | number)[]
 

@@ -1,12 +1,12 @@
-// Progress goes to standard error and the Markdown report to standard output. docs/drill.md has the method.
+// Progress goes to standard error and the Markdown report to standard output. docs/internals/drill.md has the method.
 import { execFileSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Command } from 'commander'
-import { createLedger } from './ledger.ts'
 import { FULL, SHORT } from './plan.ts'
 import { report } from './report.ts'
+import { createLedger } from './users/ledger.ts'
 import { now } from './wait.ts'
 
 const options = new Command('npm run drill --')

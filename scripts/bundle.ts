@@ -5,7 +5,7 @@ import { build } from 'esbuild'
 
 const ENTRIES = [
   { in: 'browser/client.ts', out: 'client' },
-  { in: 'browser/client-frame.ts', out: 'turns' },
+  { in: 'browser/client/lock-frame.ts', out: 'turns' },
   { in: 'browser/pages/main.ts', out: 'pages' },
   { in: 'browser/pages/pages.css', out: 'pages' },
 ]

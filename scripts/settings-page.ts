@@ -28,4 +28,4 @@ A setting marked † can come from a file instead: put its path in \`NAME_FILE\`
 ${Object.entries(DECLARATIONS).map(row).join('\n')}
 `
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) writeFileSync('docs/settings.md', SETTINGS_PAGE)
+if (process.argv[1] === fileURLToPath(import.meta.url)) writeFileSync('docs/reference/settings.md', SETTINGS_PAGE)

@@ -2,7 +2,7 @@
 import { createHmac, randomBytes, randomUUID } from 'node:crypto'
 import { encrypt } from '../../plugins/platform/cipher.ts'
 import { encryptionKey } from '../../plugins/platform/keys.ts'
-import { createTokenFormat, NONCE_BYTES } from '../../plugins/platform/refresh-token.ts'
+import { createTokenFormat, NONCE_BYTES } from '../../plugins/sessions/refresh-token-format.ts'
 
 type Env = Record<string, string>
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { PANEL_SECRET, panelToken, writeStore } from '../../test/support/legacy-panel.ts'
+import { PANEL_SECRET, panelToken, writeStore } from '../../test/legacy-panel/panel.ts'
 import { keyturn } from '../contenders/keyturn.ts'
 import type { Workload } from '../load/workload.ts'
 import { saturate } from '../load/wrk.ts'

@@ -8,7 +8,7 @@ import { emails, LOGIN_BODY, PASSWORD } from '../contenders/accounts.ts'
 import { newTokens, sealer } from '../contenders/stored.ts'
 import type { Workload } from '../load/workload.ts'
 import { saturate } from '../load/wrk.ts'
-import { atScale, HASHING_TURNS, type Stage } from './at-scale.ts'
+import { atScale, HASHING_TURNS, type Stage } from './scale/at-scale.ts'
 import type { Scenario } from './scenario.ts'
 
 const MAILS = 500

@@ -1,10 +1,10 @@
 import { join } from 'node:path'
-import { PANEL_SECRET, panelToken, writeStore } from '../../test/support/legacy-panel.ts'
+import { PANEL_SECRET, panelToken, writeStore } from '../../test/legacy-panel/panel.ts'
 import { HOSTED, type Keyturn } from '../contenders/keyturn.ts'
 import type { Server } from '../contenders/server.ts'
 import type { Workload } from '../load/workload.ts'
 import { saturate } from '../load/wrk.ts'
-import { atScale } from './at-scale.ts'
+import { atScale } from './scale/at-scale.ts'
 import type { Scenario } from './scenario.ts'
 
 const rounds =

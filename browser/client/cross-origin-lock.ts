@@ -1,6 +1,6 @@
-import { networkError, storageError } from './client-error.ts'
-import { type Exclusive, hold, type Work } from './client-lock.ts'
-import type { Saved, Store } from './client-store.ts'
+import { networkError, storageError } from './error.ts'
+import { type Exclusive, hold, type Work } from './lock.ts'
+import type { Saved, Store } from './store.ts'
 
 /** To the frame. `take`, `read` and `write` get one reply each, and only one of them is open at a time. */
 export type Question = [verb: 'take' | 'read' | 'write' | 'release' | 'changed', saved?: Saved]

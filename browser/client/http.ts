@@ -1,5 +1,5 @@
-import { KeyturnError, networkError } from './client-error.ts'
-import { type ClientStorage, createStore } from './client-store.ts'
+import { KeyturnError, networkError } from './error.ts'
+import { type ClientStorage, createStore } from './store.ts'
 
 export interface Call {
   method?: string

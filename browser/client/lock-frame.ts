@@ -1,8 +1,9 @@
 // The script of /ui/turns, which lends this origin's lock, record and change notices to an app. It sees no token.
-import type { KeyturnError } from './client-error.ts'
-import { createLock, type Lease } from './client-lock.ts'
-import { createStore, type Saved } from './client-store.ts'
-import type { Message, Question } from './client-turns.ts'
+
+import type { Message, Question } from './cross-origin-lock.ts'
+import type { KeyturnError } from './error.ts'
+import { createLock, type Lease } from './lock.ts'
+import { createStore, type Saved } from './store.ts'
 
 const name = `keyturn:${new URL('..', import.meta.url).href.replace(/\/+$/, '')}`
 const allowed = document.documentElement.dataset.origins?.split(' ') ?? []

@@ -1,5 +1,5 @@
-import { stopwatch } from './client-clock.ts'
-import { networkError, storageError } from './client-error.ts'
+import { stopwatch } from './clock.ts'
+import { networkError, storageError } from './error.ts'
 
 /** A holder gives up after this many milliseconds, so one that keeps the lock for longer is not running. */
 const HOLD = 10_000

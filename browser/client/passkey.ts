@@ -1,4 +1,4 @@
-import { own } from './client-error.ts'
+import { own } from './error.ts'
 
 /** Call it before asking the server for options, so that nothing is spent on a browser that cannot use them. */
 export function requirePasskeys(): void {

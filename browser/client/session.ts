@@ -1,10 +1,10 @@
-import { stopwatch } from './client-clock.ts'
-import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './client-error.ts'
-import type { Send } from './client-http.ts'
-import { createLock, type Lease } from './client-lock.ts'
-import { storageTurns } from './client-storage-turns.ts'
-import { type ClientStorage, createStore } from './client-store.ts'
-import { borrowTurns, type Turns } from './client-turns.ts'
+import { stopwatch } from './clock.ts'
+import { borrowTurns, type Turns } from './cross-origin-lock.ts'
+import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './error.ts'
+import type { Send } from './http.ts'
+import { createLock, type Lease } from './lock.ts'
+import { storageTurns } from './storage-lock.ts'
+import { type ClientStorage, createStore } from './store.ts'
 
 export interface User {
   id: string

@@ -1,6 +1,6 @@
-import { createLock, enqueue, type Work } from './client-lock.ts'
-import { type ClientStorage, createStore, type Saved } from './client-store.ts'
-import type { Turns } from './client-turns.ts'
+import type { Turns } from './cross-origin-lock.ts'
+import { createLock, enqueue, type Work } from './lock.ts'
+import { type ClientStorage, createStore, type Saved } from './store.ts'
 
 /**
  * Turns for the body transport. Two storage objects may lead to one store, or to two people's. Only what they hold

@@ -1,4 +1,4 @@
-import { storageError } from './client-error.ts'
+import { storageError } from './error.ts'
 
 /** Somewhere private and durable, such as a keychain. `set` must not resolve before the value is safe. */
 export interface ClientStorage {

@@ -1,13 +1,18 @@
 import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Fastify from 'fastify'
-import type { App } from '../plugins/platform/decorator.ts'
-import { legacyPanelWarnings } from '../plugins/platform/legacy-warnings.ts'
-import mailTransport from '../plugins/platform/mail-transport.ts'
-import { isLoopback } from '../plugins/platform/setting-types.ts'
-import settingsPlugin, { envName, type Settings, SettingsError, settingsFromEnv } from '../plugins/platform/settings.ts'
-import { checkDatabase } from './checkup-database.ts'
-import { type Finding, failed } from './finding.ts'
+import { legacyPanelWarnings } from '../../plugins/legacy-panel/warnings.ts'
+import mailTransport from '../../plugins/mail/transport.ts'
+import type { App } from '../../plugins/platform/decorator.ts'
+import { type Finding, failed } from '../../plugins/platform/finding.ts'
+import { isLoopback } from '../../plugins/platform/setting-types.ts'
+import settingsPlugin, {
+  envName,
+  type Settings,
+  SettingsError,
+  settingsFromEnv,
+} from '../../plugins/platform/settings.ts'
+import { checkDatabase } from './database.ts'
 
 function* checkSettings(settings: Settings): Generator<Finding> {
   yield { check: 'settings', status: 'ok', detail: `Valid. Tokens and links use ${settings.publicUrl}.` }
@@ -42,7 +47,7 @@ async function checkMail(settings: Settings): Promise<Finding> {
 async function* checkLegacyPanel(settings: Settings): AsyncGenerator<Finding> {
   const check = 'legacy panel'
   if (!settings.legacyPanelStore) return
-  const reader = (await import('../plugins/platform/legacy-store.ts')).fileReader(settings.legacyPanelStore)
+  const reader = (await import('../../plugins/legacy-panel/file-reader.ts')).fileReader(settings.legacyPanelStore)
   yield await reader.read().then(
     (): Finding => ({ check, status: 'ok', detail: 'The store is readable.' }),
     (fault: Error): Finding => ({ check, status: 'failed', detail: `The store ${fault.message}.` }),

@@ -1,5 +1,5 @@
 # Keyturn in front of a service, by forwardAuth. Dynamic configuration, for Traefik's file provider.
-# Change the two addresses and the rule, and add TLS. See docs/forward-auth.md.
+# Change the two addresses and the rule, and add TLS. See docs/guides/forward-auth.md.
 http:
   middlewares:
     keyturn:

@@ -49,7 +49,7 @@ spec:
           ports:
             - { name: http, containerPort: 3000 }
             - { name: metrics, containerPort: 9464 }
-          # Two cores run two hashes of 19 MiB, beside the heap in NODE_OPTIONS. See "Sizing" in docs/runbook.md.
+          # Two cores run two hashes of 19 MiB, beside the heap in NODE_OPTIONS. See "Sizing" in docs/operations/runbook.md.
           resources:
             requests: { cpu: 500m, memory: 256Mi }
             limits: { cpu: "2", memory: 256Mi }

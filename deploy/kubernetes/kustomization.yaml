@@ -1,4 +1,4 @@
-# A base: set your own values in an overlay, and make the two Secrets first. See docs/kubernetes.md.
+# A base: set your own values in an overlay, and make the two Secrets first. See docs/operations/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: keyturn

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
 import postgres from 'postgres'
-import { startCluster } from '../test/support/postgres.ts'
-import { freePort } from '../test/support/programs.ts'
-import type { Ledger } from './ledger.ts'
+import { startCluster } from '../../test/support/postgres.ts'
+import { freePort } from '../../test/support/programs.ts'
+import type { Ledger } from '../users/ledger.ts'
+import { now } from '../wait.ts'
 import { startMailbox } from './mailbox.ts'
 import { startNginx } from './nginx.ts'
 import { startRelay } from './relay.ts'
 import { createReplica, type Environment } from './replica.ts'
-import { now } from './wait.ts'
 
 export type Cluster = Awaited<ReturnType<typeof startReplicas>>
 

@@ -2,9 +2,9 @@ import { once } from 'node:events'
 import type { Socket } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { SMTPServer } from 'smtp-server'
-import { freePort } from '../test/support/programs.ts'
-import { Breach } from './ledger.ts'
-import { sleep, until } from './wait.ts'
+import { freePort } from '../../test/support/programs.ts'
+import { Breach } from '../users/ledger.ts'
+import { sleep, until } from '../wait.ts'
 
 const SUBJECTS = { verification: /^Subject: Confirm/m, reset: /^Subject: Reset/m, notice: /^Subject: .* was changed/m }
 /** Longer than a dead sender's lease and the longest back-off together. */

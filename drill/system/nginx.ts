@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process'
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { findProgram } from '../test/support/programs.ts'
-import { statusOf, until } from './wait.ts'
+import { findProgram } from '../../test/support/programs.ts'
+import { statusOf, until } from '../wait.ts'
 
 /**
  * Free nginx has no health checks, so a file takes a replica out of the pool, as a failed probe does in Kubernetes.

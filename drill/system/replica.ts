@@ -3,10 +3,10 @@ import { once } from 'node:events'
 import { appendFileSync, closeSync, openSync } from 'node:fs'
 import { finished } from 'node:stream/promises'
 import { fileURLToPath } from 'node:url'
-import { Breach, type Ledger } from './ledger.ts'
-import { statusOf, until } from './wait.ts'
+import { Breach, type Ledger } from '../users/ledger.ts'
+import { statusOf, until } from '../wait.ts'
 
-const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url))
+const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
 
 export type Environment = Record<string, string>
 export type Replica = ReturnType<typeof createReplica>

@@ -1,8 +1,8 @@
-import type * as Shipped from '../browser/client.ts'
+import type * as Shipped from '../../browser/client.ts'
+import { now, sleep } from '../wait.ts'
 import { Breach, type Broken, type Ledger } from './ledger.ts'
-import { now, sleep } from './wait.ts'
 
-const { createClient }: typeof Shipped = await import(new URL('../dist/browser/client.js', import.meta.url).href)
+const { createClient }: typeof Shipped = await import(new URL('../../dist/browser/client.js', import.meta.url).href)
 
 export type Device = ReturnType<typeof createDevice>
 

@@ -1,4 +1,4 @@
-import { now } from './wait.ts'
+import { now } from '../wait.ts'
 
 export const PROMISES = {
   account: 'Accounts lost',

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit'
+import { now, sleep } from '../wait.ts'
 import { createPerson, type Person, type World } from './person.ts'
-import { now, sleep } from './wait.ts'
 
 const RESIDENTS = 8
 const RESIDENT_PAUSE_MS = 200

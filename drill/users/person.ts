@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import type { KeyturnError } from '../browser/client.ts'
+import type { KeyturnError } from '../../browser/client.ts'
+import type { Mailbox } from '../system/mailbox.ts'
 import { createDevice, type Device, insist } from './device.ts'
 import type { Ledger } from './ledger.ts'
-import type { Mailbox } from './mailbox.ts'
 
 export interface World {
   url: string

@@ -1,9 +1,9 @@
 import { batched } from '../../db/batch.ts'
+import { isActive } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Principal } from '../platform/principal.ts'
-import { isActive } from '../platform/standing.ts'
-import { type Claims, principalOf } from '../platform/token-claims.ts'
+import type { Principal } from '../sessions/principal.ts'
+import { type Claims, principalOf } from '../sessions/token-claims.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

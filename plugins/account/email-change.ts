@@ -1,13 +1,13 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import type { Account } from '../identity/account-store.ts'
+import type { Link } from '../identity/account-token-store.ts'
+import { concealed } from '../lockout/minimum-duration.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import type { Link } from '../stores/account-tokens.ts'
-import type { Account } from '../stores/accounts.ts'
-import { concealed } from './concealed.ts'
-import type { Proof } from './fresh-proof.ts'
+import type { Client } from '../platform/request-origin.ts'
 import type { Caller, Owner } from './reauthentication.ts'
+import type { Proof } from './step-up.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -1,10 +1,10 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Actor } from '../platform/client.ts'
+import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem, toProblem } from '../platform/errors.ts'
-import type { HookOptions, NewUser } from '../platform/hooks.ts'
-import { type Account, PASSWORD_PROVIDER } from '../stores/accounts.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import type { HookOptions, NewUser } from './hooks.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

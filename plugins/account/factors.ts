@@ -1,11 +1,11 @@
 import type { Executor, Transaction } from '../../db/connection.ts'
-import type { Actor, Client } from '../platform/client.ts'
+import type { EventKind } from '../audit/audit-store.ts'
+import type { Subject } from '../identity/directory-store.ts'
+import type { LetterKind } from '../mail/templates.ts'
+import { PASSKEY_PROVIDER } from '../passkeys/passkey-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { LetterKind } from '../platform/letters.ts'
-import type { EventKind } from '../stores/audit.ts'
-import type { Subject } from '../stores/identity-directory.ts'
-import { PASSKEY_PROVIDER } from '../stores/passkeys.ts'
-import type { StoredTotp } from '../stores/totp.ts'
+import type { Actor, Client } from '../platform/request-origin.ts'
+import type { StoredTotp } from '../totp/totp-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

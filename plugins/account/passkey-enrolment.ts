@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import type { Executor, Transaction } from '../../db/connection.ts'
+import type { Subject } from '../identity/directory-store.ts'
+import { PASSKEY_PROVIDER, type Passkey } from '../passkeys/passkey-store.ts'
+import type { CredentialJson } from '../passkeys/webauthn.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { deviceNamer } from '../platform/device.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import type { CredentialJson } from '../platform/webauthn.ts'
-import type { Subject } from '../stores/identity-directory.ts'
-import { PASSKEY_PROVIDER, type Passkey } from '../stores/passkeys.ts'
-import type { Proof } from './fresh-proof.ts'
+import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller, Owner } from './reauthentication.ts'
+import type { Proof } from './step-up.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

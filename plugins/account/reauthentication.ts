@@ -1,11 +1,11 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import type { Account } from '../identity/account-store.ts'
+import type { Subject } from '../identity/directory-store.ts'
+import { refused } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem, reword } from '../platform/errors.ts'
-import type { Principal } from '../platform/principal.ts'
-import type { Account } from '../stores/accounts.ts'
-import type { Subject } from '../stores/identity-directory.ts'
-import { refused } from './attempts.ts'
+import type { Client } from '../platform/request-origin.ts'
+import type { Principal } from '../sessions/principal.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

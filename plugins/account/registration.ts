@@ -1,10 +1,10 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import type { Link, Purpose } from '../identity/account-token-store.ts'
+import { concealed } from '../lockout/minimum-duration.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import type { Link, Purpose } from '../stores/account-tokens.ts'
-import { concealed } from './concealed.ts'
+import type { Client } from '../platform/request-origin.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

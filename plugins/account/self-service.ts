@@ -1,8 +1,8 @@
 import { type App, decorator } from '../platform/decorator.ts'
-import { deviceNamer } from '../platform/device.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Proof } from './fresh-proof.ts'
+import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller } from './reauthentication.ts'
+import type { Proof } from './step-up.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

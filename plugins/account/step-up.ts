@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { StoredTotp } from '../stores/totp.ts'
+import type { StoredTotp } from '../totp/totp-store.ts'
 import type { Caller, Owner } from './reauthentication.ts'
 
 declare module '../platform/decorator.ts' {

@@ -1,11 +1,11 @@
-import { type Actor, describeClient, parseAddress } from '../platform/client.ts'
+import type { FactorSummary } from '../account/factors.ts'
+import type { SessionView } from '../account/self-service.ts'
+import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { LEGACY_PROVIDER } from '../platform/principal.ts'
-import { type Account, PASSWORD_PROVIDER } from '../stores/accounts.ts'
-import { MAX_FAILURES } from '../stores/totp.ts'
-import type { FactorSummary } from './factors.ts'
-import type { BindingView, EventView, MailView } from './records.ts'
-import type { SessionView } from './self-service.ts'
+import { type Actor, describeClient, parseAddress } from '../platform/request-origin.ts'
+import { LEGACY_PROVIDER } from '../sessions/principal.ts'
+import { MAX_FAILURES } from '../totp/totp-store.ts'
+import type { BindingView, EventView, MailView } from './queries.ts'
 import { summarize, type UserSummary } from './user-admin.ts'
 
 declare module '../platform/decorator.ts' {

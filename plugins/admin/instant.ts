@@ -1,5 +1,5 @@
-import { badField } from './errors.ts'
-import { duration } from './setting-types.ts'
+import { badField } from '../platform/errors.ts'
+import { duration } from '../platform/setting-types.ts'
 
 const ISO = /^([1-9]\d{3}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+ -]\d\d:?\d\d)?)?$/
 

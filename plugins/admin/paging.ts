@@ -1,4 +1,4 @@
-import { badField } from './errors.ts'
+import { badField } from '../platform/errors.ts'
 
 export const MAX_PAGE = 1000
 const DEFAULT_PAGE = 50

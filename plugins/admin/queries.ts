@@ -1,11 +1,11 @@
-import type { Actor } from '../platform/client.ts'
+import { EVENT_KINDS, type EventKind, type StoredEvent } from '../audit/audit-store.ts'
+import type { Binding, BindingKey } from '../identity/directory-store.ts'
+import type { UnsentMail } from '../mail/outbox-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import { parseInstant } from '../platform/instant.ts'
-import { type Paging, page } from '../platform/paging.ts'
-import { EVENT_KINDS, type EventKind, type StoredEvent } from '../stores/audit.ts'
-import type { Binding, BindingKey } from '../stores/identity-directory.ts'
-import type { UnsentMail } from '../stores/outbox.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import { parseInstant } from './instant.ts'
+import { type Paging, page } from './paging.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

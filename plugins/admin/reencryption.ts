@@ -1,8 +1,8 @@
-import type { Actor } from '../platform/client.ts'
+import { SEALED_MAIL } from '../mail/outbox-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { SEALED_MAIL } from '../stores/outbox.ts'
-import type { SealedColumn } from '../stores/sealed-values.ts'
-import { SEALED_TOTP } from '../stores/totp.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import { SEALED_TOTP } from '../totp/totp-store.ts'
+import type { SealedColumn } from './sealed-value-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

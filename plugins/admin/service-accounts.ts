@@ -1,12 +1,12 @@
 import type { Executor, Transaction } from '../../db/connection.ts'
-import type { Actor } from '../platform/client.ts'
+import type { Subject } from '../identity/directory-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { SERVICE_PROVIDER } from '../platform/principal.ts'
+import type { Actor } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
-import { checkName, checkOverlap, checkScopes, hashSecret } from '../platform/service-rules.ts'
-import type { Subject } from '../stores/identity-directory.ts'
-import type { ServiceAccount } from '../stores/service-clients.ts'
+import { checkName, checkOverlap, checkScopes, hashSecret } from '../service-accounts/rules.ts'
+import type { ServiceAccount } from '../service-accounts/service-account-store.ts'
+import { SERVICE_PROVIDER } from '../sessions/principal.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

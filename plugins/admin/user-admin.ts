@@ -1,12 +1,12 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Actor } from '../platform/client.ts'
+import type { Account } from '../identity/account-store.ts'
+import type { Subject } from '../identity/directory-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
-import { type Paging, page } from '../platform/paging.ts'
-import type { Account } from '../stores/accounts.ts'
-import type { Subject } from '../stores/identity-directory.ts'
-import type { ListedUser, UserFilter } from '../stores/user-search.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import { type Paging, page } from './paging.ts'
+import type { ListedUser, UserFilter } from './user-search-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

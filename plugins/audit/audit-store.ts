@@ -2,8 +2,8 @@ import { and, desc, eq, getTableColumns, gte, inArray, lt, sql } from 'drizzle-o
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { auditClients, auditEvents } from '../../schema/audit.ts'
-import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
+import type { Client } from '../platform/request-origin.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

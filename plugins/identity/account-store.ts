@@ -6,7 +6,7 @@ import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { totp } from '../../schema/second-factors.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { bindingState, isActive } from '../platform/standing.ts'
+import { bindingState, isActive } from './sign-in-status.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
-import { decorator } from './decorator.ts'
+import { decorator } from '../platform/decorator.ts'
 
-declare module './decorator.ts' {
+declare module '../platform/decorator.ts' {
   interface Decorators {
     credentialChanges: ReturnType<typeof createCredentialChanges>
   }

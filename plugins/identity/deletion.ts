@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Actor } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Subject } from '../stores/identity-directory.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import type { Subject } from './directory-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -5,7 +5,7 @@ import { statement } from '../../db/statement.ts'
 import { bindings, subjects } from '../../schema/identity-directory.ts'
 import { decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { newestBinding, type Standing, standingOf } from '../platform/standing.ts'
+import { newestBinding, type Standing, standingOf } from './sign-in-status.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

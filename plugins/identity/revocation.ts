@@ -1,9 +1,9 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Actor } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { PASSWORD_PROVIDER } from '../stores/accounts.ts'
-import type { Binding, BindingKey, Subject } from '../stores/identity-directory.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import { PASSWORD_PROVIDER } from './account-store.ts'
+import type { Binding, BindingKey, Subject } from './directory-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

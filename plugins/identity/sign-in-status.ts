@@ -1,6 +1,6 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm'
 import { bindings } from '../../schema/identity-directory.ts'
-import { Problem } from './errors.ts'
+import { Problem } from '../platform/errors.ts'
 
 /** Whether a subject may sign in through a binding, or else why not. */
 export type Standing = 'active' | 'disabled' | 'deleted' | 'binding_revoked'

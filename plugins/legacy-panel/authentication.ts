@@ -3,10 +3,10 @@ import { resolve } from 'node:path'
 import { batched } from '../../db/batch.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { LoginReader } from '../platform/legacy-logins.ts'
-import type { LegacyPanelSource } from '../platform/legacy-source.ts'
-import { LEGACY_PROVIDER, type Principal } from '../platform/principal.ts'
 import { legacyPanelConflicts, SettingsError } from '../platform/settings.ts'
+import { LEGACY_PROVIDER, type Principal } from '../sessions/principal.ts'
+import type { LoginReader } from './logins.ts'
+import type { LegacyPanelSource } from './source.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -22,8 +22,8 @@ export interface LegacyPanelOptions {
 const BINDING = { provider: LEGACY_PROVIDER, providerSubject: 'singleton' }
 
 async function openReader(store: string | undefined, source?: LegacyPanelSource): Promise<LoginReader | undefined> {
-  if (source) return (await import('../platform/legacy-source-reader.ts')).sourceReader(source)
-  if (store) return (await import('../platform/legacy-store.ts')).fileReader(resolve(store))
+  if (source) return (await import('./source-reader.ts')).sourceReader(source)
+  if (store) return (await import('./file-reader.ts')).fileReader(resolve(store))
   return undefined
 }
 
@@ -37,9 +37,9 @@ async function createLegacyPanelAuth(app: App, { legacyPanelSource }: LegacyPane
   app.addHook('onClose', async () => reader.close?.())
 
   // Imported only here, so that a bridge that is off loads nothing.
-  const { looksLegacy, verifyLegacyToken } = await import('../platform/legacy-token.ts')
-  const { digestOf, holds, platformOf } = await import('../platform/legacy-logins.ts')
-  const { legacyPanelWarnings } = await import('../platform/legacy-warnings.ts')
+  const { looksLegacy, verifyLegacyToken } = await import('./token.ts')
+  const { digestOf, holds, platformOf } = await import('./logins.ts')
+  const { legacyPanelWarnings } = await import('./warnings.ts')
   const key = createSecretKey(secret, 'utf8')
   const resolveBinding = batched(async (asking: readonly (typeof BINDING)[]) => {
     const bound = await identityDirectory.resolve(db.pool, BINDING)

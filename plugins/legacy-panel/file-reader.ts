@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs'
 import { setImmediate, setTimeout } from 'node:timers/promises'
-import { type LoginReader, type Logins, loginsOf, parseJson, StoreFault } from './legacy-logins.ts'
-import { HEAD_BYTES, hasContent, isBeingWritten, type Snapshot, snapshot } from './legacy-snapshot.ts'
-import { openKeyvReader } from './legacy-sqlite.ts'
+import { type LoginReader, type Logins, loginsOf, parseJson, StoreFault } from './logins.ts'
+import { HEAD_BYTES, hasContent, isBeingWritten, type Snapshot, snapshot } from './snapshot.ts'
+import { openKeyvReader } from './sqlite-reader.ts'
 
 const SQLITE_MAGIC = 'SQLite format 3\0'
 const LOCKED = 'is locked'

@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
-import { isFields } from './json.ts'
+import { isFields } from '../platform/json.ts'
 
 export type Platform = 'desktop' | 'mobile'
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { closeSync, constants, fstatSync, openSync, readSync, statSync } from 'node:fs'
-import { StoreFault } from './legacy-logins.ts'
+import { StoreFault } from './logins.ts'
 
 /** All of `auth.json`, and of any usual `keyv.sqlite`. In a larger database it covers the change counter. */
 export const HEAD_BYTES = 1024 * 1024

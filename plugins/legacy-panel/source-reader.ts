@@ -1,5 +1,5 @@
-import { type LoginReader, loginsOf, StoreFault } from './legacy-logins.ts'
-import type { LegacyPanelSource } from './legacy-source.ts'
+import { type LoginReader, loginsOf, StoreFault } from './logins.ts'
+import type { LegacyPanelSource } from './source.ts'
 
 const SOURCE_WAIT_MS = 2000
 

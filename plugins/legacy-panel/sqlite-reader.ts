@@ -1,8 +1,8 @@
 import { pathToFileURL } from 'node:url'
 import Database from 'libsql'
-import { isFields } from './json.ts'
-import { type Logins, loginsOf, parseJson, StoreFault } from './legacy-logins.ts'
-import { HEAD_BYTES, type Snapshot } from './legacy-snapshot.ts'
+import { isFields } from '../platform/json.ts'
+import { type Logins, loginsOf, parseJson, StoreFault } from './logins.ts'
+import { HEAD_BYTES, type Snapshot } from './snapshot.ts'
 
 const MAX_DATABASE_BYTES = 64 * 1024 * 1024
 const SELECT = `

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { createHmac, type KeyObject, timingSafeEqual } from 'node:crypto'
-import { type Fields, parseFields } from './json.ts'
+import { type Fields, parseFields } from '../platform/json.ts'
 
 export interface LegacyClaims {
   iat: number

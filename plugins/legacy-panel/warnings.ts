@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs'
-import type { Settings } from './settings.ts'
+import type { Settings } from '../platform/settings.ts'
 
 const STOCK_SECRETS = ['whyour-secret', 'whyour']
 

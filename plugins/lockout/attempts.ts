@@ -1,10 +1,10 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import type { EventKind } from '../audit/audit-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { EventKind } from '../stores/audit.ts'
-import type { Bucket, Quota } from '../stores/lockout.ts'
-import type { Waits } from '../stores/lockout-statements.ts'
+import type { Client } from '../platform/request-origin.ts'
+import type { Waits } from './lockout-statements.ts'
+import type { Bucket, Quota } from './lockout-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -3,8 +3,8 @@ import { opaque } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { knownDevices } from '../../schema/known-devices.ts'
-import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
+import type { Client } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 
 declare module '../platform/decorator.ts' {

@@ -1,8 +1,8 @@
 import { type Placeholder, type SQL, sql } from 'drizzle-orm'
 import { type Statement, statement } from '../../db/statement.ts'
 import { lockoutHits } from '../../schema/lockout.ts'
+import { type LoginRow, loginQuery } from '../identity/account-store.ts'
 import type { Rung } from '../platform/setting-types.ts'
-import { type LoginRow, loginQuery } from './accounts.ts'
 
 export interface Policy {
   ladder: Rung[]

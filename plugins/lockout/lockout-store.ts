@@ -2,9 +2,9 @@ import { sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, pipelined, statement } from '../../db/statement.ts'
 import { lockoutHits } from '../../schema/lockout.ts'
-import type { Client } from '../platform/client.ts'
+import { type LoginLookup, type LoginRow, lookupOf } from '../identity/account-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { type LoginLookup, type LoginRow, lookupOf } from './accounts.ts'
+import type { Client } from '../platform/request-origin.ts'
 import {
   type AttemptStatements,
   attemptStatements,

@@ -1,9 +1,9 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import type { Link, Purpose } from '../identity/account-token-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Link, Purpose } from '../stores/account-tokens.ts'
-import { MAIL_WINDOW } from '../stores/lockout.ts'
+import type { Client } from '../platform/request-origin.ts'
+import { MAIL_WINDOW } from './lockout-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

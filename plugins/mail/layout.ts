@@ -1,6 +1,6 @@
-import { textOn } from './colour.ts'
-import { escapeHtml } from './html.ts'
-import type { Settings } from './settings.ts'
+import { textOn } from '../platform/colour.ts'
+import { escapeHtml } from '../platform/html.ts'
+import type { Settings } from '../platform/settings.ts'
 
 export interface Letter {
   subject: string

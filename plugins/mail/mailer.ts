@@ -3,11 +3,11 @@ import { setTimeout } from 'node:timers/promises'
 import type { Transaction } from '../../db/connection.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { LETTERS } from '../platform/letters.ts'
-import { layOut } from '../platform/mail-layout.ts'
-import { MAIL_CONNECTIONS } from '../platform/mail-transport.ts'
-import { enhancedStatus, judge, type Verdict } from '../platform/smtp-errors.ts'
-import { type Envelope, LINK_EXPIRED, type QueuedMail } from '../stores/outbox.ts'
+import { layOut } from './layout.ts'
+import { type Envelope, LINK_EXPIRED, type QueuedMail } from './outbox-store.ts'
+import { enhancedStatus, judge, type Verdict } from './smtp-errors.ts'
+import { LETTERS } from './templates.ts'
+import { MAIL_CONNECTIONS } from './transport.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -5,8 +5,8 @@ import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { outbox } from '../../schema/outbox.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { badField } from '../platform/errors.ts'
-import type { LetterKind } from '../platform/letters.ts'
 import type { Settings } from '../platform/settings.ts'
+import type { LetterKind } from './templates.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

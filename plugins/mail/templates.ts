@@ -1,5 +1,5 @@
-import type { Letter } from './mail-layout.ts'
-import type { Settings } from './settings.ts'
+import type { Settings } from '../platform/settings.ts'
+import type { Letter } from './layout.ts'
 
 const UNITS = [
   ['day', 86_400],

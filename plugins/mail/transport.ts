@@ -3,11 +3,11 @@ import { connect, type Socket } from 'node:net'
 import os from 'node:os'
 import { join } from 'node:path'
 import { domainToASCII } from 'node:url'
-import { type App, decorator } from './decorator.ts'
-import { isLoopback } from './setting-types.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { isLoopback } from '../platform/setting-types.ts'
 import { judge, type SmtpError } from './smtp-errors.ts'
 
-declare module './decorator.ts' {
+declare module '../platform/decorator.ts' {
   interface Decorators {
     mailTransport: MailTransport
   }

@@ -1,11 +1,11 @@
-import type { Client } from '../platform/client.ts'
+import { refused, type Verdict } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
+import type { Client } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
-import type { CredentialJson } from '../platform/webauthn.ts'
-import { type LoginPasskey, PASSKEY_PROVIDER } from '../stores/passkeys.ts'
-import { refused, type Verdict } from './attempts.ts'
-import type { Outcome, Tokens } from './sessions.ts'
+import type { Outcome, Tokens } from '../sessions/gate.ts'
+import { type LoginPasskey, PASSKEY_PROVIDER } from './passkey-store.ts'
+import type { CredentialJson } from './webauthn.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

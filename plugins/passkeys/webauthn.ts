@@ -4,10 +4,10 @@ import type {
   AuthenticatorTransportFuture,
   RegistrationResponseJSON,
 } from '@simplewebauthn/server'
-import { type App, decorator } from './decorator.ts'
-import { badField } from './errors.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { badField } from '../platform/errors.ts'
 
-declare module './decorator.ts' {
+declare module '../platform/decorator.ts' {
   interface Decorators {
     webauthn: ReturnType<typeof createWebauthn>
   }

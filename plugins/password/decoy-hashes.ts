@@ -1,5 +1,5 @@
 import { type App, decorator } from '../platform/decorator.ts'
-import type { KindCount } from '../stores/hash-census.ts'
+import type { KindCount } from './hash-census-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

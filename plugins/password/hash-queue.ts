@@ -1,5 +1,5 @@
 import pLimit from 'p-limit'
-import { Problem } from './errors.ts'
+import { Problem } from '../platform/errors.ts'
 
 const GROUP = 6
 const LONGEST_HOLD_MS = 50

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import { Problem } from './errors.ts'
+import { Problem } from '../platform/errors.ts'
 
 interface Libraries {
   '@node-rs/argon2': typeof import('@node-rs/argon2')

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto'
+import { type App, decorator } from '../platform/decorator.ts'
+import { Problem } from '../platform/errors.ts'
 import { affordableHashes } from './container-limits.ts'
-import { type App, decorator } from './decorator.ts'
-import { Problem } from './errors.ts'
 import { IMPORTED } from './foreign-hashes.ts'
 import { createHashQueue } from './hash-queue.ts'
 import { createHashThreads } from './hash-threads.ts'
 
-declare module './decorator.ts' {
+declare module '../platform/decorator.ts' {
   interface Decorators {
     passwordHasher: ReturnType<typeof createPasswordHasher>
   }

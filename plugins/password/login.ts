@@ -1,10 +1,10 @@
-import type { Client } from '../platform/client.ts'
+import { type Account, type LoginLookup, PASSWORD_PROVIDER } from '../identity/account-store.ts'
+import type { Verdict } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { toProblem } from '../platform/errors.ts'
-import { type Account, type LoginLookup, PASSWORD_PROVIDER } from '../stores/accounts.ts'
-import type { Verdict } from './attempts.ts'
-import type { Evidence, Outcome, Tokens } from './sessions.ts'
+import type { Client } from '../platform/request-origin.ts'
+import type { Evidence, Outcome, Tokens } from '../sessions/gate.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

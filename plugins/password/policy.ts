@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs'
-import { type App, decorator } from './decorator.ts'
-import { normalizeEmail } from './email-address.ts'
-import { badField } from './errors.ts'
-import { normalizePassword } from './password-hasher.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { normalizeEmail } from '../platform/email-address.ts'
+import { badField } from '../platform/errors.ts'
+import { normalizePassword } from './hasher.ts'
 
-declare module './decorator.ts' {
+declare module '../platform/decorator.ts' {
   interface Decorators {
     passwordPolicy: ReturnType<typeof createPasswordPolicy>
   }

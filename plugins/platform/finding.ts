@@ -1,4 +1,4 @@
-import { toProblem } from '../plugins/platform/errors.ts'
+import { toProblem } from './errors.ts'
 
 export interface Finding {
   check: 'settings' | 'database' | 'migrations' | 'encryption key' | 'mail' | 'legacy panel'

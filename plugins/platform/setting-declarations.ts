@@ -107,7 +107,7 @@ export const DECLARATIONS = {
   },
   mailLinkBaseUrl: {
     parse: is.baseUrl,
-    about: 'Points mailed links at [your own pages](pages.md#your-own-pages). Defaults to `PUBLIC_URL/ui`.',
+    about: 'Points mailed links at [your own pages](../guides/pages.md#your-own-pages). Defaults to `PUBLIC_URL/ui`.',
   },
   mailLimitPerHour: { parse: is.integer(5, 1_000_000), default: '5', about: 'Mails per recipient and purpose.' },
 
@@ -170,7 +170,8 @@ export const DECLARATIONS = {
 
   legacyPanelStore: {
     parse: is.line,
-    about: 'The live `keyv.sqlite` or `auth.json` of a QingLong panel. It turns on the [bridge](legacy-panel.md).',
+    about:
+      'The live `keyv.sqlite` or `auth.json` of a QingLong panel. It turns on the [bridge](../guides/legacy-panel.md).',
   },
   legacyPanelJwtSecret: {
     // The panel chose it, so it is taken as it is, however short.

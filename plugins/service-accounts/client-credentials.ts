@@ -1,14 +1,14 @@
 import { randomUUID, timingSafeEqual } from 'node:crypto'
 import { LruMap } from 'toad-cache'
 import { batched } from '../../db/batch.ts'
-import type { Client } from '../platform/client.ts'
+import { isActive, standingOf } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { SERVICE_PROVIDER } from '../platform/principal.ts'
-import { CLIENT_ID, hashSecret } from '../platform/service-rules.ts'
-import { isActive, standingOf } from '../platform/standing.ts'
-import type { Claims } from '../platform/token-claims.ts'
-import type { ServiceStanding } from '../stores/service-clients.ts'
+import type { Client } from '../platform/request-origin.ts'
+import { SERVICE_PROVIDER } from '../sessions/principal.ts'
+import type { Claims } from '../sessions/token-claims.ts'
+import { CLIENT_ID, hashSecret } from './rules.ts'
+import type { ServiceStanding } from './service-account-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

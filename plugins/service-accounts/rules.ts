@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { badField } from './errors.ts'
+import { badField } from '../platform/errors.ts'
 
 export const CLIENT_ID = /^svc_[0-9a-f]{32}$/
 export const ADMIN_SCOPE = 'admin'

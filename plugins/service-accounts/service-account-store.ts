@@ -5,10 +5,10 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
+import type { Subject } from '../identity/directory-store.ts'
+import { bindingState, type StandingRow } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { SERVICE_PROVIDER } from '../platform/principal.ts'
-import { bindingState, type StandingRow } from '../platform/standing.ts'
-import type { Subject } from './identity-directory.ts'
+import { SERVICE_PROVIDER } from '../sessions/principal.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

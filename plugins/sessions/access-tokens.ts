@@ -5,11 +5,11 @@ import { calculateJwkThumbprint } from 'jose/jwk/thumbprint'
 import { createLocalJWKSet } from 'jose/jwks/local'
 import { jwtVerify } from 'jose/jwt/verify'
 import { LruMap } from 'toad-cache'
-import { type App, decorator } from './decorator.ts'
-import { Problem } from './errors.ts'
+import { type App, decorator } from '../platform/decorator.ts'
+import { Problem } from '../platform/errors.ts'
 import { ALGORITHM, type Claims, hasCanonicalSignature, TOKEN_TYPE, verifyOptions } from './token-claims.ts'
 
-declare module './decorator.ts' {
+declare module '../platform/decorator.ts' {
   interface Decorators {
     accessTokens: ReturnType<typeof createAccessTokens>
   }

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import type { Transaction } from '../../db/connection.ts'
 import { pipelined } from '../../db/statement.ts'
-import type { Client } from '../platform/client.ts'
+import { standingOf } from '../identity/sign-in-status.ts'
+import { refused } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { standingOf } from '../platform/standing.ts'
-import type { Grant } from '../stores/refresh-statements.ts'
-import { refused } from './attempts.ts'
+import type { Client } from '../platform/request-origin.ts'
+import type { Grant } from './refresh-statements.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit'
-import { Problem } from './errors.ts'
+import { Problem } from '../platform/errors.ts'
 
 /**
  * Runs the calls for one key one after the other, and no more than `width` keys at once. A call whose turn has not come

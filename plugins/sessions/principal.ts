@@ -1,4 +1,4 @@
-import { badField, Problem } from './errors.ts'
+import { badField, Problem } from '../platform/errors.ts'
 
 export type Assurance = 'single_factor' | 'multi_factor' | 'service'
 

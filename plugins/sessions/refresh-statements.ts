@@ -3,9 +3,9 @@ import { opaque } from '../../db/batch.ts'
 import { fromNow, type Statement, statement } from '../../db/statement.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
-import { refreshTokens, sessions } from '../../schema/refresh-rotation.ts'
-import type { Client } from '../platform/client.ts'
-import { bindingState } from '../platform/standing.ts'
+import { refreshTokens, sessions } from '../../schema/sessions.ts'
+import { bindingState } from '../identity/sign-in-status.ts'
+import type { Client } from '../platform/request-origin.ts'
 
 export type NewFamily = Pick<
   typeof sessions.$inferSelect,

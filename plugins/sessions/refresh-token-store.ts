@@ -3,10 +3,9 @@ import { sql } from 'drizzle-orm'
 import { byOrdinal } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
-import { refreshTokens } from '../../schema/refresh-rotation.ts'
-import type { Client } from '../platform/client.ts'
+import { refreshTokens } from '../../schema/sessions.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { createTokenFormat, NONCE_BYTES } from '../platform/refresh-token.ts'
+import type { Client } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 import {
   begin,
@@ -22,6 +21,7 @@ import {
   type TokenState,
   unused,
 } from './refresh-statements.ts'
+import { createTokenFormat, NONCE_BYTES } from './refresh-token-format.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

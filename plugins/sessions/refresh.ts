@@ -1,12 +1,12 @@
 import { batched } from '../../db/batch.ts'
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import { standingOf } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem, toProblem } from '../platform/errors.ts'
-import { standingOf } from '../platform/standing.ts'
-import { LATE_RETRY, type Pair } from '../stores/refresh-rotation.ts'
-import type { Grant, Rotated, TokenState } from '../stores/refresh-statements.ts'
-import type { Tokens } from './sessions.ts'
+import type { Client } from '../platform/request-origin.ts'
+import type { Tokens } from './gate.ts'
+import type { Grant, Rotated, TokenState } from './refresh-statements.ts'
+import { LATE_RETRY, type Pair } from './refresh-token-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

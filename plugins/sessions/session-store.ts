@@ -3,10 +3,10 @@ import { byOrdinal, opaque } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
-import { refreshTokens, sessions } from '../../schema/refresh-rotation.ts'
+import { refreshTokens, sessions } from '../../schema/sessions.ts'
+import { bindingState, isActive, type StandingRow } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { bindingState, isActive, type StandingRow } from '../platform/standing.ts'
-import { createTurns } from '../platform/turns.ts'
+import { createTurns } from './keyed-queue.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

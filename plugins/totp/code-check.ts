@@ -1,11 +1,11 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Client } from '../platform/client.ts'
+import { refused, type Verdict } from '../lockout/attempts.ts'
+import type { Bucket } from '../lockout/lockout-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
-import { loadTotp, readCode, type TypedCode } from '../platform/one-time-codes.ts'
-import type { Bucket } from '../stores/lockout.ts'
-import { MAX_FAILURES, type StoredTotp } from '../stores/totp.ts'
-import { refused, type Verdict } from './attempts.ts'
+import type { Client } from '../platform/request-origin.ts'
+import { loadTotp, readCode, type TypedCode } from './one-time-codes.ts'
+import { MAX_FAILURES, type StoredTotp } from './totp-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

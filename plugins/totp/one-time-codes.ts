@@ -1,5 +1,5 @@
 import { createHash, randomInt } from 'node:crypto'
-import { Problem } from './errors.ts'
+import { Problem } from '../platform/errors.ts'
 
 export interface TotpKey {
   secret: Buffer

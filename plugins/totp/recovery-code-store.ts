@@ -2,7 +2,7 @@ import { and, eq, type SQL } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { recoveryCodes } from '../../schema/second-factors.ts'
 import { decorator } from '../platform/decorator.ts'
-import { newRecoveryCodes, recoveryCodeHash } from '../platform/one-time-codes.ts'
+import { newRecoveryCodes, recoveryCodeHash } from './one-time-codes.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -1,7 +1,7 @@
-import type { Client } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Tokens } from './sessions.ts'
+import type { Client } from '../platform/request-origin.ts'
+import type { Tokens } from '../sessions/gate.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -3,7 +3,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { statement } from '../../db/statement.ts'
 import { totp } from '../../schema/second-factors.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { TotpKey } from '../platform/one-time-codes.ts'
+import type { TotpKey } from './one-time-codes.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -7,10 +7,10 @@ import { auditEvents } from '../../schema/audit.ts'
 import { bindings, subjects } from '../../schema/identity-directory.ts'
 import { passkeys } from '../../schema/passkeys.ts'
 import { recoveryCodes, totp } from '../../schema/second-factors.ts'
-import type { Existing } from '../import/verdict.ts'
+import type { EventKind } from '../audit/audit-store.ts'
+import { PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { decorator } from '../platform/decorator.ts'
-import { PASSWORD_PROVIDER } from './accounts.ts'
-import type { EventKind } from './audit.ts'
+import type { Existing } from './import/verdict.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

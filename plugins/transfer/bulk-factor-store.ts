@@ -4,10 +4,10 @@ import type { Transaction } from '../../db/connection.ts'
 import { bindings } from '../../schema/identity-directory.ts'
 import { passkeys } from '../../schema/passkeys.ts'
 import { recoveryCodes, totp } from '../../schema/second-factors.ts'
-import type { FactorRecord, SubjectRecord } from '../export/records.ts'
+import { PASSKEY_PROVIDER } from '../passkeys/passkey-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { PASSKEY_PROVIDER } from './passkeys.ts'
-import { totpContext } from './totp.ts'
+import { totpContext } from '../totp/totp-store.ts'
+import type { FactorRecord, SubjectRecord } from './keyturn/export-format.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

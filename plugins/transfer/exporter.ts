@@ -1,6 +1,6 @@
-import { createEnvelope, VERSION } from '../export/envelope.ts'
-import type { Actor } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import { createEnvelope, VERSION } from './keyturn/envelope.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -1,10 +1,10 @@
 import pLimit from 'p-limit'
-import { checkPasskeys, passkeysOf } from '../import/passkey-checks.ts'
-import { judge, type Verdict } from '../import/verdict.ts'
-import type { Candidate } from '../import/vetting.ts'
-import type { Actor } from '../platform/client.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { NewAccount } from '../stores/bulk-accounts.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import type { NewAccount } from './bulk-account-store.ts'
+import { checkPasskeys, passkeysOf } from './import/passkey-checks.ts'
+import type { Candidate } from './import/row-validation.ts'
+import { judge, type Verdict } from './import/verdict.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

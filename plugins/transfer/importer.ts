@@ -1,8 +1,8 @@
 import { createHmac } from 'node:crypto'
-import type { Refusal, Row, SubjectRow } from '../import/rows.ts'
-import { type Candidate, createVetting } from '../import/vetting.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { toProblem } from '../platform/errors.ts'
+import { type Candidate, createVetting } from './import/row-validation.ts'
+import type { Refusal, Row, SubjectRow } from './import/rows.ts'
 import type { BatchOptions } from './import-batch.ts'
 
 declare module '../platform/decorator.ts' {

@@ -1,8 +1,8 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { SubjectRecord } from '../export/records.ts'
-import type { Actor } from '../platform/client.ts'
+import type { Subject } from '../identity/directory-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Subject } from '../stores/identity-directory.ts'
+import type { Actor } from '../platform/request-origin.ts'
+import type { SubjectRecord } from './keyturn/export-format.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

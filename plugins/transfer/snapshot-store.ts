@@ -4,8 +4,8 @@ import type { Transaction } from '../../db/connection.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { bindings, subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
-import type { SubjectRecord } from '../export/records.ts'
 import { decorator } from '../platform/decorator.ts'
+import type { SubjectRecord } from './keyturn/export-format.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

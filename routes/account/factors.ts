@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { Code, Empty, Factors, Proof } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
+import { Code, Empty, Factors, Proof } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
 

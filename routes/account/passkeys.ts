@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { Credential, Empty, Proof, Uuid, WebauthnOptions } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
+import { Credential, Empty, Proof, Uuid, WebauthnOptions } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
 const params = Type.Object({ id: Uuid })

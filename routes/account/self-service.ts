@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { Email, Empty, NewPassword, Password, Proof, SessionList, Timestamp, Uuid } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
+import { Email, Empty, NewPassword, Password, Proof, SessionList, Timestamp, Uuid } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
 

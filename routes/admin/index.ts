@@ -1,6 +1,6 @@
 import { type TObject, Type } from 'typebox'
 import { routes } from '../http/scope.ts'
-import records from './records.ts'
+import records from './queries.ts'
 import serviceAccounts from './service-accounts.ts'
 import users from './users.ts'
 

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { viewBinding } from '../../plugins/flows/records.ts'
+import { viewBinding } from '../../plugins/admin/queries.ts'
 import { NullableText, Uuid } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 import { Binding, Event, Mail, PAGING, VERSION } from './schemas.ts'

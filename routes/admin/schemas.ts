@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { MAX_PAGE } from '../../plugins/platform/paging.ts'
+import { MAX_PAGE } from '../../plugins/admin/paging.ts'
 import { NullableText, Timestamp } from '../http/schemas.ts'
 
 export const PAGING = {

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { MAX_OVERLAP } from '../../plugins/platform/service-rules.ts'
+import { MAX_OVERLAP } from '../../plugins/service-accounts/rules.ts'
 import { routes } from '../http/scope.ts'
 import { VERSION } from './schemas.ts'
 

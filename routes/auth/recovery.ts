@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { DEVICE, Email, Empty, LinkToken, NewPassword } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
+import { DEVICE, Email, Empty, LinkToken, NewPassword } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
 
 const REDEMPTIONS = [
   ['/reset-password', 'resetPassword', 'Set a new password from a reset link. It ends every session.'],

@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { DEVICE, Email, Empty, LinkToken, NewPassword, Password } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
+import { DEVICE, Email, Empty, LinkToken, NewPassword, Password } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
 
 export default routes((app) => {
   app.post(

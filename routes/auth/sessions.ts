@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
-import { Problem } from '../plugins/platform/errors.ts'
-import { Empty, PrincipalResponse, TokenResponse } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
+import { Problem } from '../../plugins/platform/errors.ts'
+import { Empty, PrincipalResponse, TokenResponse } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
 
 const RefreshToken = Type.Optional(Type.String({ description: 'Leave it out to use the cookie.' }))
 const RetryKey = Type.String({

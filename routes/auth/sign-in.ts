@@ -1,10 +1,10 @@
 import type { FastifyReply } from 'fastify'
 import { type Static, Type } from 'typebox'
-import type { Tokens } from '../plugins/flows/sessions.ts'
-import type { Client } from '../plugins/platform/client.ts'
-import { Code, Credential, DEVICE, Email, Password, TokenResponse, WebauthnOptions } from './http/schemas.ts'
-import { routes } from './http/scope.ts'
-import type { DeviceRequest } from './http/transport.ts'
+import type { Client } from '../../plugins/platform/request-origin.ts'
+import type { Tokens } from '../../plugins/sessions/gate.ts'
+import { Code, Credential, DEVICE, Email, Password, TokenResponse, WebauthnOptions } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
+import type { DeviceRequest } from '../http/transport.ts'
 
 const config = { access: 'public' } as const
 const response = { 200: TokenResponse }

@@ -2,8 +2,8 @@ import type { FastifyRequest, onRequestAsyncHookHandler } from 'fastify'
 import fp from 'fastify-plugin'
 import type { App } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
-import { type Admission, checkAdmission } from '../../plugins/platform/principal.ts'
-import { ADMIN_SCOPE } from '../../plugins/platform/service-rules.ts'
+import { ADMIN_SCOPE } from '../../plugins/service-accounts/rules.ts'
+import { type Admission, checkAdmission } from '../../plugins/sessions/principal.ts'
 
 declare module 'fastify' {
   interface FastifyContextConfig {

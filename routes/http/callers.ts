@@ -1,5 +1,7 @@
 import type { FastifyRequest } from 'fastify'
-import type { Caller } from '../../plugins/flows/reauthentication.ts'
+import type { Caller } from '../../plugins/account/reauthentication.ts'
+import { type App, decorator } from '../../plugins/platform/decorator.ts'
+import { Problem } from '../../plugins/platform/errors.ts'
 import {
   type Actor,
   type Client,
@@ -7,10 +9,8 @@ import {
   forwardedAddress,
   isTrusted,
   parseAddress,
-} from '../../plugins/platform/client.ts'
-import { type App, decorator } from '../../plugins/platform/decorator.ts'
-import { Problem } from '../../plugins/platform/errors.ts'
-import { type Admission, admit, type Principal } from '../../plugins/platform/principal.ts'
+} from '../../plugins/platform/request-origin.ts'
+import { type Admission, admit, type Principal } from '../../plugins/sessions/principal.ts'
 
 declare module '../../plugins/platform/decorator.ts' {
   interface Decorators {

@@ -1,12 +1,12 @@
 import { fastifyCookie } from '@fastify/cookie'
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { Static } from 'typebox'
-import type { Tokens } from '../../plugins/flows/sessions.ts'
-import type { Client } from '../../plugins/platform/client.ts'
+import { DEVICE_LIFETIME } from '../../plugins/lockout/known-device-store.ts'
 import { type App, decorator } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
+import type { Client } from '../../plugins/platform/request-origin.ts'
 import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
-import { DEVICE_LIFETIME } from '../../plugins/stores/known-devices.ts'
+import type { Tokens } from '../../plugins/sessions/gate.ts'
 import type { TokenResponse, Transport } from './schemas.ts'
 
 declare module '../../plugins/platform/decorator.ts' {

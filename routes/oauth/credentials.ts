@@ -1,5 +1,5 @@
-import type { Credentials } from '../../plugins/flows/client-credentials.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
+import type { Credentials } from '../../plugins/service-accounts/client-credentials.ts'
 
 export interface BodyCredentials {
   client_id?: string

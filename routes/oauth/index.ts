@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify'
 import { Type } from 'typebox'
 import { Problem } from '../../plugins/platform/errors.ts'
-import { principalOf } from '../../plugins/platform/token-claims.ts'
+import { principalOf } from '../../plugins/sessions/token-claims.ts'
 import { routes } from '../http/scope.ts'
 import { type BodyCredentials, credentialsOf } from './credentials.ts'
 import protocol, { FORM } from './protocol.ts'

@@ -5,11 +5,11 @@ import type { Settings } from '../../plugins/platform/settings.ts'
 import { routes } from '../http/scope.ts'
 import { account } from './account-page.ts'
 import assets from './assets.ts'
+import turns from './cross-origin-lock.ts'
 import { forgot, signIn, signUp } from './entry-pages.ts'
 import { layOutPage, type Page, pagesPath, securityHeaders, type Visit } from './layout.ts'
 import { confirmEmail, reset, setPassword, verify } from './link-pages.ts'
 import { PAGE_ROUTE } from './route-options.ts'
-import turns from './turns.ts'
 
 const PAGES: Record<string, (visit: Visit) => Page> = {
   'sign-in': signIn,

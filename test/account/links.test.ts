@@ -1,5 +1,5 @@
 import t from 'tap'
-import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp, tokenIn } from './support/app.ts'
+import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp, tokenIn } from '../support/app.ts'
 
 const k = await startApp(t)
 const NEW_PASSWORD = 'a wholly different password'

@@ -1,7 +1,7 @@
 import t from 'tap'
-import { startApp } from './support/app.ts'
-import { NEW_PASSWORD } from './support/endings.ts'
-import { isAlive } from './support/races.ts'
+import { NEW_PASSWORD } from '../races/endings.ts'
+import { isAlive } from '../races/pair.ts'
+import { startApp } from '../support/app.ts'
 
 t.setTimeout(120_000)
 const server = await startApp(t)

@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp, tokenIn } from './support/app.ts'
+import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp, tokenIn } from '../support/app.ts'
 
 const k = await startApp(t)
 const NEW_PASSWORD = 'a wholly different password'

@@ -1,8 +1,8 @@
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { asAdmin, serviceToken } from './support/admin.ts'
-import { newAddress, newEmail, PASSWORD, startApp } from './support/app.ts'
-import { PANEL_SECRET, panelToken } from './support/legacy-panel.ts'
+import { PANEL_SECRET, panelToken } from '../legacy-panel/panel.ts'
+import { asAdmin, serviceToken } from '../support/admin.ts'
+import { newAddress, newEmail, PASSWORD, startApp } from '../support/app.ts'
 
 const routes = []
 const legacy = panelToken()

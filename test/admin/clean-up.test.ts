@@ -1,7 +1,7 @@
 import t from 'tap'
-import { newEmail, PASSWORD, startApp } from './support/app.ts'
-import { needsPostgres } from './support/programs.ts'
-import { isAlive, startPair } from './support/races.ts'
+import { isAlive, startPair } from '../races/pair.ts'
+import { newEmail, PASSWORD, startApp } from '../support/app.ts'
+import { needsPostgres } from '../support/programs.ts'
 
 const DAY = 86_400
 const EXPIRING = ['lockout_hits', 'account_tokens', 'sessions', 'refresh_tokens', 'outbox', 'audit_clients']

@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { embeddedDir, newStore, SECRETS, startApp, tempDir } from './support/app.ts'
-import { withTotp } from './support/factors.ts'
-import { PANEL_SECRET, writeStore } from './support/legacy-panel.ts'
-import { keyturn } from './support/process.ts'
-import { freePort, needsPostgres } from './support/programs.ts'
-import { startSmtp } from './support/smtp.ts'
+import { PANEL_SECRET, writeStore } from '../legacy-panel/panel.ts'
+import { startSmtp } from '../mail/smtp.ts'
+import { embeddedDir, newStore, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { withTotp } from '../support/factors.ts'
+import { keyturn } from '../support/process.ts'
+import { freePort, needsPostgres } from '../support/programs.ts'
 
 t.setTimeout(300_000)
 

@@ -3,17 +3,19 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
 import t from 'tap'
-import { onCore } from '../cli/action.ts'
-import { hasTables, pendingMigrations } from '../db/migrator.ts'
-import { connectPlainly } from '../plugins/platform/connect.ts'
-import { settingsFromOptions } from '../plugins/platform/settings.ts'
-import { newStore, onEnd, SECRETS, tempDir } from './support/app.ts'
-import { environment, keyturn } from './support/process.ts'
-import { needsPostgres } from './support/programs.ts'
+import { onCore } from '../../cli/action.ts'
+import { hasTables, pendingMigrations } from '../../db/migrator.ts'
+import { connectPlainly } from '../../plugins/platform/connect.ts'
+import { settingsFromOptions } from '../../plugins/platform/settings.ts'
+import { newStore, onEnd, SECRETS, tempDir } from '../support/app.ts'
+import { environment, keyturn } from '../support/process.ts'
+import { needsPostgres } from '../support/programs.ts'
 
 t.setTimeout(300_000)
 
-const MIGRATIONS = readMigrationFiles({ migrationsFolder: fileURLToPath(new URL('../db/migrations', import.meta.url)) })
+const MIGRATIONS = readMigrationFiles({
+  migrationsFolder: fileURLToPath(new URL('../../db/migrations', import.meta.url)),
+})
 
 async function on(options, work) {
   const { orm, close } = await connectPlainly(settingsFromOptions(options))

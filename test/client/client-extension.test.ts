@@ -3,9 +3,9 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { chromium } from 'playwright-core'
 import t from 'tap'
-import { onEnd, tempDir } from './support/app.ts'
-import { needsChromium, serveApp } from './support/browser.ts'
-import { findProgram } from './support/programs.ts'
+import { onEnd, tempDir } from '../support/app.ts'
+import { needsChromium, serveApp } from '../support/browser.ts'
+import { findProgram } from '../support/programs.ts'
 
 t.test('in a browser extension the client keeps a session by itself, with no cookie', needsChromium(), async (t) => {
   // Chromium names an extension by the hash of its key, in the letters a to p.

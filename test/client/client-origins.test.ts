@@ -1,7 +1,7 @@
 import t from 'tap'
-import { launchBrowser, newProfile } from './support/browser.ts'
-import { startRig } from './support/client-rig.ts'
-import { needs } from './support/programs.ts'
+import { launchBrowser, newProfile } from '../support/browser.ts'
+import { needs } from '../support/programs.ts'
+import { startRig } from './rig.ts'
 
 const REFRESH = '/auth/refresh'
 const TURNS = '/ui/turns'

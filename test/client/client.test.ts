@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
-import { createClient, KeyturnError } from '../browser/client.ts'
-import { newEmail, PASSWORD } from './support/app.ts'
-import { startRig } from './support/client-rig.ts'
+import { createClient, KeyturnError } from '../../browser/client.ts'
+import { newEmail, PASSWORD } from '../support/app.ts'
+import { startRig } from './rig.ts'
 
 const REFRESH = '/auth/refresh'
 const rig = await startRig(t, { host: '127.0.0.1' })

@@ -3,9 +3,9 @@ import { createServer } from 'node:http'
 import { createServer as createTlsServer } from 'node:https'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { newAddress, onEnd, startApp, tempDir } from './app.ts'
-import { run } from './built.ts'
-import { freePort } from './programs.ts'
+import { newAddress, onEnd, startApp, tempDir } from '../support/app.ts'
+import { run } from '../support/built.ts'
+import { freePort } from '../support/programs.ts'
 
 async function selfSigned(t) {
   const folder = tempDir(t)

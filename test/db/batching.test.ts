@@ -1,10 +1,10 @@
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { batched } from '../db/batch.ts'
-import { claimsOf, OPERATOR, startApp } from './support/app.ts'
-import { eventually } from './support/process.ts'
-import { needsPostgres } from './support/programs.ts'
-import { isAlive, statuses } from './support/races.ts'
+import { batched } from '../../db/batch.ts'
+import { isAlive, statuses } from '../races/pair.ts'
+import { claimsOf, OPERATOR, startApp } from '../support/app.ts'
+import { eventually } from '../support/process.ts'
+import { needsPostgres } from '../support/programs.ts'
 
 t.setTimeout(240_000)
 const k = await startApp(t)

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto'
 import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { embeddedDir, SECRETS, startApp, tempDir } from './support/app.ts'
-import { keyturn } from './support/process.ts'
-import { freePort } from './support/programs.ts'
+import { embeddedDir, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { keyturn } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
 
 t.setTimeout(400_000)
 

@@ -3,8 +3,8 @@ import { syncBuiltinESMExports } from 'node:module'
 import { join } from 'node:path'
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { openEmbedded } from '../db/embedded.ts'
-import { embeddedDir, onEnd, tempDir } from './support/app.ts'
+import { openEmbedded } from '../../db/embedded.ts'
+import { embeddedDir, onEnd, tempDir } from '../support/app.ts'
 
 /** Calls `watch` with the descriptor before each call of `fs[name]`, until the returned function is called. */
 function intercept(t, name, watch) {

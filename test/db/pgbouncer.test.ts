@@ -1,10 +1,10 @@
 import t from 'tap'
-import { asAdmin } from './support/admin.ts'
-import { newStore, PASSWORD, startApp } from './support/app.ts'
-import { withTotp } from './support/factors.ts'
-import { startPgBouncer } from './support/pgbouncer.ts'
-import { needs, needsPostgres } from './support/programs.ts'
-import { statuses } from './support/races.ts'
+import { statuses } from '../races/pair.ts'
+import { asAdmin } from '../support/admin.ts'
+import { newStore, PASSWORD, startApp } from '../support/app.ts'
+import { withTotp } from '../support/factors.ts'
+import { needs, needsPostgres } from '../support/programs.ts'
+import { startPgBouncer } from './pgbouncer.ts'
 
 t.test(
   'the core flows work through PgBouncer in transaction mode, with no setting',

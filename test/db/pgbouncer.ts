@@ -1,8 +1,8 @@
 import { chmodSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { tempDir } from './app.ts'
-import { daemon } from './process.ts'
-import { findProgram, freePort } from './programs.ts'
+import { tempDir } from '../support/app.ts'
+import { daemon } from '../support/process.ts'
+import { findProgram, freePort } from '../support/programs.ts'
 
 /** Starts PgBouncer in transaction mode, and returns the URL that reaches the same database through it. */
 export async function startPgBouncer(t, databaseUrl) {

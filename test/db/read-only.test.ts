@@ -1,12 +1,12 @@
 import { once } from 'node:events'
 import { connect, createServer } from 'node:net'
 import t from 'tap'
-import { onEnd, SECRETS, startApp, tempDir } from './support/app.ts'
-import { needsCluster } from './support/deploy.ts'
-import { startPgBouncer } from './support/pgbouncer.ts'
-import { startCluster } from './support/postgres.ts'
-import { eventually, keyturn } from './support/process.ts'
-import { freePort, needs } from './support/programs.ts'
+import { needsCluster } from '../deploy/programs.ts'
+import { onEnd, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { startCluster } from '../support/postgres.ts'
+import { eventually, keyturn } from '../support/process.ts'
+import { freePort, needs } from '../support/programs.ts'
+import { startPgBouncer } from './pgbouncer.ts'
 
 t.setTimeout(240_000)
 

@@ -2,10 +2,10 @@ import { spawnSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { newEmail, startApp, tempDir } from './support/app.ts'
-import { ROOT } from './support/process.ts'
-import { freePort, needs } from './support/programs.ts'
-import { refusal, startSmtp } from './support/smtp.ts'
+import { refusal, startSmtp } from '../mail/smtp.ts'
+import { newEmail, startApp, tempDir } from '../support/app.ts'
+import { ROOT } from '../support/process.ts'
+import { freePort, needs } from '../support/programs.ts'
 
 /** Scrapes a real server once for each imagined minute, and has promtool judge the alert rules on those figures. */
 async function watch(t, options) {

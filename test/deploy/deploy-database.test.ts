@@ -1,13 +1,13 @@
 import { join } from 'node:path'
 import t from 'tap'
-import { migrateDatabase } from '../plugins/platform/connect.ts'
-import { settingsFromOptions } from '../plugins/platform/settings.ts'
-import { embeddedDir, newEmail, OPERATOR, PASSWORD, SECRETS, startApp, tempDir } from './support/app.ts'
-import { run } from './support/built.ts'
-import { clusterWithRoles, documented, needsCluster } from './support/deploy.ts'
-import { withTotp } from './support/factors.ts'
-import { keyturn } from './support/process.ts'
-import { freePort } from './support/programs.ts'
+import { migrateDatabase } from '../../plugins/platform/connect.ts'
+import { settingsFromOptions } from '../../plugins/platform/settings.ts'
+import { embeddedDir, newEmail, OPERATOR, PASSWORD, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { run } from '../support/built.ts'
+import { withTotp } from '../support/factors.ts'
+import { keyturn } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
+import { clusterWithRoles, documented, needsCluster } from './programs.ts'
 
 const refusal = (k, statement) =>
   k.query(statement).then(

@@ -1,12 +1,12 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
 import t from 'tap'
-import { settingsFromEnv } from '../plugins/platform/settings.ts'
-import { newStore, PASSWORD, SECRETS, tempDir } from './support/app.ts'
-import { run } from './support/built.ts'
-import { answers, documented } from './support/deploy.ts'
-import { daemon, environment, ROOT } from './support/process.ts'
-import { freePort, needs } from './support/programs.ts'
+import { settingsFromEnv } from '../../plugins/platform/settings.ts'
+import { newStore, PASSWORD, SECRETS, tempDir } from '../support/app.ts'
+import { run } from '../support/built.ts'
+import { daemon, environment, ROOT } from '../support/process.ts'
+import { freePort, needs } from '../support/programs.ts'
+import { answers, documented } from './programs.ts'
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8')
 const statements = (path) =>

@@ -1,13 +1,13 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { generateSecrets } from '../plugins/platform/secrets.ts'
-import { settingsFromEnv } from '../plugins/platform/settings.ts'
-import { PASSWORD, tempDir, tokenIn } from './support/app.ts'
-import { run } from './support/built.ts'
-import { answers, clusterWithRoles, documented, needsCluster, startApiServer } from './support/deploy.ts'
-import { daemon, environment, eventually, KEYTURN, ROOT } from './support/process.ts'
-import { freePort, needs } from './support/programs.ts'
+import { generateSecrets } from '../../plugins/platform/secrets.ts'
+import { settingsFromEnv } from '../../plugins/platform/settings.ts'
+import { PASSWORD, tempDir, tokenIn } from '../support/app.ts'
+import { run } from '../support/built.ts'
+import { daemon, environment, eventually, KEYTURN, ROOT } from '../support/process.ts'
+import { freePort, needs } from '../support/programs.ts'
+import { answers, clusterWithRoles, documented, needsCluster, startApiServer } from './programs.ts'
 
 const lines = (values) =>
   Object.entries(values)

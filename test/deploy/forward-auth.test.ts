@@ -2,10 +2,10 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import t from 'tap'
-import { LEGACY_PROVIDER } from '../plugins/platform/principal.ts'
-import { onEnd, startApp } from './support/app.ts'
-import { freePort, needs } from './support/programs.ts'
-import { send, shipped, startNginx, startTraefik } from './support/proxies.ts'
+import { LEGACY_PROVIDER } from '../../plugins/sessions/principal.ts'
+import { onEnd, startApp } from '../support/app.ts'
+import { freePort, needs } from '../support/programs.ts'
+import { send, shipped, startNginx, startTraefik } from './proxies.ts'
 
 const NAMES = ['X-Auth-Subject', 'X-Auth-Subject-Type', 'X-Auth-Provider', 'X-Auth-Assurance']
 

@@ -3,11 +3,11 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import postgres from 'postgres'
-import { onEnd, tempDir } from './app.ts'
-import { run } from './built.ts'
-import { hasPostgres, startCluster } from './postgres.ts'
-import { daemon, ROOT } from './process.ts'
-import { freePort } from './programs.ts'
+import { onEnd, tempDir } from '../support/app.ts'
+import { run } from '../support/built.ts'
+import { hasPostgres, startCluster } from '../support/postgres.ts'
+import { daemon, ROOT } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
 
 /** Roles belong to a whole cluster, so these tests start their own. */
 export const needsCluster = () => (hasPostgres() ? {} : { skip: 'needs the PostgreSQL server binaries' })

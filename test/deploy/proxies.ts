@@ -4,9 +4,9 @@ import { request } from 'node:http'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { onEnd, tempDir } from './app.ts'
-import { daemon, ROOT } from './process.ts'
-import { findProgram } from './programs.ts'
+import { onEnd, tempDir } from '../support/app.ts'
+import { daemon, ROOT } from '../support/process.ts'
+import { findProgram } from '../support/programs.ts'
 
 /** A file under deploy/, with each key of `addresses` replaced. A key that is not in the file is an error. */
 export function shipped(path, addresses = {}) {

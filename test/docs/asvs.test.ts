@@ -1,19 +1,19 @@
-// What docs/asvs.md needs shown and no other test shows.
+// What docs/reference/asvs.md needs shown and no other test shows.
 import { createPrivateKey, generateKeyPairSync, scryptSync } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { decodeProtectedHeader, SignJWT } from 'jose'
 import t from 'tap'
-import { claimsOf, newEmail, OPERATOR, ORIGIN, PASSWORD, SECRETS, startApp } from './support/app.ts'
-import { withTotp } from './support/factors.ts'
-import { ROOT } from './support/process.ts'
+import { claimsOf, newEmail, OPERATOR, ORIGIN, PASSWORD, SECRETS, startApp } from '../support/app.ts'
+import { withTotp } from '../support/factors.ts'
+import { ROOT } from '../support/process.ts'
 
 const k = await startApp(t, { productName: 'Acme Café' })
 const read = (path) => readFileSync(join(ROOT, path), 'utf8')
 const alive = async ({ accessToken }) => (await k.session(accessToken)).statusCode === 200
 
-t.test('every test that docs/asvs.md names exists, and each met requirement has evidence', async (t) => {
-  const page = read('docs/asvs.md')
+t.test('every test that docs/reference/asvs.md names exists, and each met requirement has evidence', async (t) => {
+  const page = read('docs/reference/asvs.md')
   const cited = [...page.matchAll(/`(test\/[^`]+)` “([^”]+)”/g)]
   t.equal(cited.length, page.split('“').length - 1, 'each name follows its file')
   for (const [, file, name] of cited) {
@@ -31,7 +31,7 @@ t.test('registering, changing and resetting refuse short and common passwords an
   const user = await k.signUp()
   const { accessToken } = await k.signIn(user)
   const token = await k.resetToken(user.email)
-  const common = read('plugins/platform/common-passwords.txt').trim().split(/\r?\n/)
+  const common = read('plugins/password/common-passwords.txt').trim().split(/\r?\n/)
   t.ok(common.filter((password) => password.length >= 12).length >= 3000)
   for (const [password, detail] of [
     ['elevenchars', /at least 12/],

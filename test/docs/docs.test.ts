@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
-import { PROBLEMS } from '../plugins/platform/errors.ts'
-import { ROOT } from './support/process.ts'
+import { PROBLEMS } from '../../plugins/platform/errors.ts'
+import { ROOT } from '../support/process.ts'
 
 const markdownIn = (folder: string) =>
   readdirSync(join(ROOT, folder))
@@ -44,7 +44,7 @@ t.test('the README links to every page', async (t) => {
 })
 
 t.test('the API page names every error code', async (t) => {
-  const page = prose('docs/api.md')
+  const page = prose('docs/reference/api.md')
   const missing = Object.keys(PROBLEMS).filter((code) => !page.includes(`\`${code}\``))
   t.same(missing, [])
 })

@@ -1,6 +1,6 @@
 import t from 'tap'
-import { newEmail, OPERATOR, PASSWORD, startApp } from './support/app.ts'
-import { addPasskey } from './support/factors.ts'
+import { newEmail, OPERATOR, PASSWORD, startApp } from '../support/app.ts'
+import { addPasskey } from '../support/factors.ts'
 
 const k = await startApp(t)
 const NEW_PASSWORD = 'a wholly different password'

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { startApp, tempDir } from './support/app.ts'
-import { AGENTS, check } from './support/legacy-panel.ts'
+import { startApp, tempDir } from '../support/app.ts'
+import { AGENTS, check } from './panel.ts'
 
 const samples = join(process.env.SAMPLES_DIR ?? '', 'panel')
 const skip = !process.env.SAMPLES_DIR && 'SAMPLES_DIR is not set'

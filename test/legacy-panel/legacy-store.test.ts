@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { legacyPanelWarnings } from '../plugins/platform/legacy-warnings.ts'
-import { startApp, tempDir } from './support/app.ts'
-import { check, KEYV_TABLE, keyvWrite, PANEL_SECRET, panelToken, runSql, writeStore } from './support/legacy-panel.ts'
+import { legacyPanelWarnings } from '../../plugins/legacy-panel/warnings.ts'
+import { startApp, tempDir } from '../support/app.ts'
+import { check, KEYV_TABLE, keyvWrite, PANEL_SECRET, panelToken, runSql, writeStore } from './panel.ts'
 
 const folder = join(tempDir(t), "the panel's #1?")
 mkdirSync(folder)

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 import t from 'tap'
-import { claimsOf, startApp } from './support/app.ts'
-import { AGENTS, check, encode, PANEL_SECRET, panelToken, signed } from './support/legacy-panel.ts'
+import { claimsOf, startApp } from '../support/app.ts'
+import { AGENTS, check, encode, PANEL_SECRET, panelToken, signed } from './panel.ts'
 
 let auth: unknown
 let reads = 0

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { join } from 'node:path'
 import t from 'tap'
-import { onEnd, startApp, tempDir } from './support/app.ts'
-import { check, keyvWrite, PANEL_SECRET, panelToken, writeStore } from './support/legacy-panel.ts'
+import { onEnd, startApp, tempDir } from '../support/app.ts'
+import { check, keyvWrite, PANEL_SECRET, panelToken, writeStore } from './panel.ts'
 
 /** The panel's stand-in. It has no busy timeout, so any lock in its way is an error. */
 const WRITER = `

@@ -1,7 +1,7 @@
 import t from 'tap'
-import { newAddress, newEmail, OPERATOR, ORIGIN, PASSWORD, startApp } from './support/app.ts'
-import { useCheapHasher } from './support/cheap-hasher.ts'
-import { addPasskey, freezeClock, withTotp } from './support/factors.ts'
+import { newAddress, newEmail, OPERATOR, ORIGIN, PASSWORD, startApp } from '../support/app.ts'
+import { useCheapHasher } from '../support/cheap-hasher.ts'
+import { addPasskey, freezeClock, withTotp } from '../support/factors.ts'
 
 const k = await startApp(t, { allowedOrigins: ['capacitor://localhost'] })
 useCheapHasher(k)

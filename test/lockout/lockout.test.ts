@@ -1,6 +1,6 @@
 import t from 'tap'
-import { newAddress, newEmail, PASSWORD, startApp } from './support/app.ts'
-import { needsPostgres } from './support/programs.ts'
+import { newAddress, newEmail, PASSWORD, startApp } from '../support/app.ts'
+import { needsPostgres } from '../support/programs.ts'
 
 const k = await startApp(t, { trustProxy: '192.0.2.0/24' })
 

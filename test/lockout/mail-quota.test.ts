@@ -1,6 +1,6 @@
 import t from 'tap'
-import { newEmail, OPERATOR, PASSWORD, startApp, tokenIn } from './support/app.ts'
-import { useCheapHasher } from './support/cheap-hasher.ts'
+import { newEmail, OPERATOR, PASSWORD, startApp, tokenIn } from '../support/app.ts'
+import { useCheapHasher } from '../support/cheap-hasher.ts'
 
 const k = await startApp(t)
 useCheapHasher(k)

@@ -1,6 +1,6 @@
 import t from 'tap'
-import { newAddress, newEmail, OPERATOR, PASSWORD, startApp } from './support/app.ts'
-import { useCheapHasher } from './support/cheap-hasher.ts'
+import { newAddress, newEmail, OPERATOR, PASSWORD, startApp } from '../support/app.ts'
+import { useCheapHasher } from '../support/cheap-hasher.ts'
 
 const k = await startApp(t, { rateLimitPerMinute: undefined })
 useCheapHasher(k)

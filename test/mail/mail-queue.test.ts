@@ -1,9 +1,9 @@
 import t from 'tap'
-import { newEmail, OPERATOR, startApp } from './support/app.ts'
-import { eventually } from './support/process.ts'
-import { freePort } from './support/programs.ts'
-import { refusal, startSmtp } from './support/smtp.ts'
-import { DEFERRED, RECIPIENT_REFUSED, SENDER_REFUSED } from './support/smtp-replies.ts'
+import { newEmail, OPERATOR, startApp } from '../support/app.ts'
+import { eventually } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
+import { refusal, startSmtp } from './smtp.ts'
+import { DEFERRED, RECIPIENT_REFUSED, SENDER_REFUSED } from './smtp-replies.ts'
 
 const DAY = 86_400
 

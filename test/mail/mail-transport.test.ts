@@ -7,11 +7,11 @@ import { setImmediate as turn } from 'node:timers/promises'
 import Fastify from 'fastify'
 import plugin from 'fastify-plugin'
 import t from 'tap'
-import mailTransport from '../plugins/platform/mail-transport.ts'
-import { onEnd } from './support/app.ts'
-import { eventually } from './support/process.ts'
-import { freePort } from './support/programs.ts'
-import { startSmtp } from './support/smtp.ts'
+import mailTransport from '../../plugins/mail/transport.ts'
+import { onEnd } from '../support/app.ts'
+import { eventually } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
+import { startSmtp } from './smtp.ts'
 
 const MAIL = { id: 'id', to: 'ada@example.com', subject: 'Hello', text: 'Hello', html: '<p>Hello</p>' }
 

@@ -1,8 +1,8 @@
 import t from 'tap'
-import { newEmail, PASSWORD, SECRETS, startApp, tokenIn } from './support/app.ts'
-import { eventually } from './support/process.ts'
-import { freePort, needsPostgres } from './support/programs.ts'
-import { refusal, startSmtp } from './support/smtp.ts'
+import { newEmail, PASSWORD, SECRETS, startApp, tokenIn } from '../support/app.ts'
+import { eventually } from '../support/process.ts'
+import { freePort, needsPostgres } from '../support/programs.ts'
+import { refusal, startSmtp } from './smtp.ts'
 
 async function start(t, options) {
   const port = await freePort()

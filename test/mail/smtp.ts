@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { text } from 'node:stream/consumers'
 import { SMTPServer } from 'smtp-server'
-import { onEnd } from './app.ts'
+import { onEnd } from '../support/app.ts'
 
 /** A reply for a handler to refuse with. An array makes a reply of several lines. */
 export const refusal = (responseCode, message) => Object.assign(new Error(), { responseCode, message })

@@ -1,4 +1,4 @@
-import { PASSWORD } from './app.ts'
+import { PASSWORD } from '../support/app.ts'
 
 /** Fills a form by its labels, as a person would, and presses its button. */
 export async function submit(page, button, fields = {}) {

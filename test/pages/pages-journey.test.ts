@@ -1,12 +1,12 @@
 import helmet from '@fastify/helmet'
 import Fastify from 'fastify'
 import t from 'tap'
-import keyturn from '../index.ts'
-import { newEmail, newStore, OPERATOR, onEnd, PASSWORD, SECRETS } from './support/app.ts'
-import { launchBrowser, needsChromium, newProfile, serveApp } from './support/browser.ts'
-import { heading, lastLink, linkIn, sendSignIn, signInAt, statusOf, submit, unfold } from './support/pages.ts'
-import { eventually } from './support/process.ts'
-import { freePort } from './support/programs.ts'
+import keyturn from '../../index.ts'
+import { newEmail, newStore, OPERATOR, onEnd, PASSWORD, SECRETS } from '../support/app.ts'
+import { launchBrowser, needsChromium, newProfile, serveApp } from '../support/browser.ts'
+import { eventually } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
+import { heading, lastLink, linkIn, sendSignIn, signInAt, statusOf, submit, unfold } from './actions.ts'
 
 t.setTimeout(300_000)
 

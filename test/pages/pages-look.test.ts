@@ -1,11 +1,11 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { contrast, readableOn, textOn } from '../plugins/platform/colour.ts'
-import { settingsFromOptions } from '../plugins/platform/settings.ts'
-import { startApp } from './support/app.ts'
-import { launchBrowser, needsChromium, newProfile, serveApp } from './support/browser.ts'
-import { faults } from './support/look.ts'
-import { alertOn, linkIn, sendSignIn, signInAt } from './support/pages.ts'
+import { contrast, readableOn, textOn } from '../../plugins/platform/colour.ts'
+import { settingsFromOptions } from '../../plugins/platform/settings.ts'
+import { startApp } from '../support/app.ts'
+import { launchBrowser, needsChromium, newProfile, serveApp } from '../support/browser.ts'
+import { alertOn, linkIn, sendSignIn, signInAt } from './actions.ts'
+import { faults } from './look.ts'
 
 t.setTimeout(300_000)
 const PAGES = ['sign-in', 'sign-up', 'forgot', 'verify', 'reset', 'set-password', 'confirm-email']

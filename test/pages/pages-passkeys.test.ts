@@ -1,10 +1,10 @@
 import { createServer } from 'node:http'
 import t from 'tap'
-import { onEnd, PASSWORD } from './support/app.ts'
-import { launchBrowser, needsChromium, newProfile, serveApp } from './support/browser.ts'
-import { inspector } from './support/look.ts'
-import { alertOn, heading, signInAt, statusOf, submit } from './support/pages.ts'
-import { eventually } from './support/process.ts'
+import { onEnd, PASSWORD } from '../support/app.ts'
+import { launchBrowser, needsChromium, newProfile, serveApp } from '../support/browser.ts'
+import { eventually } from '../support/process.ts'
+import { alertOn, heading, signInAt, statusOf, submit } from './actions.ts'
+import { inspector } from './look.ts'
 
 t.setTimeout(300_000)
 const AUTHENTICATOR = {

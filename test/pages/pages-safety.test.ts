@@ -1,8 +1,8 @@
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { newEmail, OPERATOR, PASSWORD } from './support/app.ts'
-import { launchBrowser, needsChromium, newProfile, serveApp } from './support/browser.ts'
-import { alertOn, heading, lastLink, sendSignIn, signInAt, submit, unfold } from './support/pages.ts'
+import { newEmail, OPERATOR, PASSWORD } from '../support/app.ts'
+import { launchBrowser, needsChromium, newProfile, serveApp } from '../support/browser.ts'
+import { alertOn, heading, lastLink, sendSignIn, signInAt, submit, unfold } from './actions.ts'
 
 t.setTimeout(300_000)
 const APP = 'https://app.example.test'

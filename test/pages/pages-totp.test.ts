@@ -3,11 +3,11 @@ import jsQR from 'jsqr'
 import { URI } from 'otpauth'
 import { PNG } from 'pngjs'
 import t from 'tap'
-import { PASSWORD } from './support/app.ts'
-import { launchBrowser, needsChromium, newProfile, serveApp } from './support/browser.ts'
-import { withTotp } from './support/factors.ts'
-import { inspector } from './support/look.ts'
-import { alertOn, heading, sendSignIn, signInAt, statusOf, submit } from './support/pages.ts'
+import { PASSWORD } from '../support/app.ts'
+import { launchBrowser, needsChromium, newProfile, serveApp } from '../support/browser.ts'
+import { withTotp } from '../support/factors.ts'
+import { alertOn, heading, sendSignIn, signInAt, statusOf, submit } from './actions.ts'
+import { inspector } from './look.ts'
 
 t.setTimeout(300_000)
 

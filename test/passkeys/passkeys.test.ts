@@ -2,8 +2,8 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto'
 import fc from 'fast-check'
 import { URI } from 'otpauth'
 import t from 'tap'
-import { claimsOf, newEmail, OPERATOR, ORIGIN, PASSWORD, startApp } from './support/app.ts'
-import { addPasskey, freezeClock, newAuthenticator, PRESENT, withTotp } from './support/factors.ts'
+import { claimsOf, newEmail, OPERATOR, ORIGIN, PASSWORD, startApp } from '../support/app.ts'
+import { addPasskey, freezeClock, newAuthenticator, PRESENT, withTotp } from '../support/factors.ts'
 
 const k = await startApp(t)
 const tick = freezeClock(t)

@@ -3,10 +3,10 @@ import { readFileSync } from 'node:fs'
 import { Agent, request } from 'node:http'
 import { connect } from 'node:net'
 import t from 'tap'
-import { affordableHashes } from '../plugins/platform/container-limits.ts'
-import { newAddress, newEmail, SECRETS, startApp, tempDir } from './support/app.ts'
-import { serve } from './support/process.ts'
-import { needsPostgres } from './support/programs.ts'
+import { affordableHashes } from '../../plugins/password/container-limits.ts'
+import { newAddress, newEmail, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { serve } from '../support/process.ts'
+import { needsPostgres } from '../support/programs.ts'
 
 const CAP_MB = 256
 const LOGINS = 2000

@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { argon2Hash, pbkdf2Hash, readForeignHash } from '../plugins/platform/foreign-hashes.ts'
-import { foreignDummy, verifyForeign } from '../plugins/platform/foreign-verify.ts'
-import { createHashThreads } from '../plugins/platform/hash-threads.ts'
-import { VECTORS } from './support/foreign-vectors.ts'
+import { argon2Hash, pbkdf2Hash, readForeignHash } from '../../plugins/password/foreign-hashes.ts'
+import { foreignDummy, verifyForeign } from '../../plugins/password/foreign-verify.ts'
+import { createHashThreads } from '../../plugins/password/hash-threads.ts'
+import { VECTORS } from './foreign-vectors.ts'
 
 const { onThread } = createHashThreads(2)
 const base64 = (length) => Buffer.alloc(length, 7).toString('base64')

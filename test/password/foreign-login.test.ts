@@ -1,10 +1,10 @@
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { readForeignHash } from '../plugins/platform/foreign-hashes.ts'
-import { newEmail, startApp } from './support/app.ts'
-import { LONG, VECTORS } from './support/foreign-vectors.ts'
-import { eventually } from './support/process.ts'
-import { needsPostgres } from './support/programs.ts'
+import { readForeignHash } from '../../plugins/password/foreign-hashes.ts'
+import { newEmail, startApp } from '../support/app.ts'
+import { eventually } from '../support/process.ts'
+import { needsPostgres } from '../support/programs.ts'
+import { LONG, VECTORS } from './foreign-vectors.ts'
 
 const kindOf = (stored) => /^imported:([^$]+)/.exec(stored)?.[1] ?? 'own'
 const addresses = Array.from({ length: 4000 }, (_, n) => `nobody${n}@example.com`)

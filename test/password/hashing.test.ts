@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
 import t from 'tap'
-import { affordableHashes } from '../plugins/platform/container-limits.ts'
-import { createHashQueue } from '../plugins/platform/hash-queue.ts'
-import { createHashThreads } from '../plugins/platform/hash-threads.ts'
+import { affordableHashes } from '../../plugins/password/container-limits.ts'
+import { createHashQueue } from '../../plugins/password/hash-queue.ts'
+import { createHashThreads } from '../../plugins/password/hash-threads.ts'
 
 const MIB = 2 ** 20
 

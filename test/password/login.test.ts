@@ -1,7 +1,7 @@
 import { hash, parseOptions } from '@node-rs/argon2'
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp } from './support/app.ts'
+import { claimsOf, newEmail, OPERATOR, PASSWORD, startApp } from '../support/app.ts'
 
 const k = await startApp(t)
 const { passwordHasher } = k.app

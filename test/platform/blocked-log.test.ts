@@ -4,9 +4,9 @@ import { closeSync, constants, existsSync, openSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { join } from 'node:path'
 import t from 'tap'
-import { newStore, onEnd, SECRETS, tempDir } from './support/app.ts'
-import { environment, eventually, KEYTURN } from './support/process.ts'
-import { freePort, needs } from './support/programs.ts'
+import { newStore, onEnd, SECRETS, tempDir } from '../support/app.ts'
+import { environment, eventually, KEYTURN } from '../support/process.ts'
+import { freePort, needs } from '../support/programs.ts'
 
 t.setTimeout(240_000)
 

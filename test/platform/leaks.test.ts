@@ -1,5 +1,5 @@
 import t from 'tap'
-import { newEmail, OPERATOR, ORIGIN, SECRETS, startApp, tokenIn } from './support/app.ts'
+import { newEmail, OPERATOR, ORIGIN, SECRETS, startApp, tokenIn } from '../support/app.ts'
 
 t.test('a dump of the database and the logs of a full run hold no password, secret or raw token', async (t) => {
   const k = await startApp(t, { logLevel: 'trace' })

@@ -3,9 +3,9 @@ import { once } from 'node:events'
 import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { embeddedDir, newStore, PASSWORD, SECRETS, tempDir, tokenIn } from './support/app.ts'
-import { eventually, keyturn, serve } from './support/process.ts'
-import { freePort, needs, needsPostgres } from './support/programs.ts'
+import { embeddedDir, newStore, PASSWORD, SECRETS, tempDir, tokenIn } from '../support/app.ts'
+import { eventually, keyturn, serve } from '../support/process.ts'
+import { freePort, needs, needsPostgres } from '../support/programs.ts'
 
 t.setTimeout(240_000)
 const user = { email: 'ada@example.com', password: PASSWORD }

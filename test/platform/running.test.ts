@@ -6,11 +6,11 @@ import { dirname, join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { usableCores } from '../plugins/platform/container-limits.ts'
-import { newStore, onEnd, SECRETS, startApp, tempDir } from './support/app.ts'
-import { hasPostgres, startCluster } from './support/postgres.ts'
-import { eventually, ROOT, serve } from './support/process.ts'
-import { freePort, needs, needsPostgres } from './support/programs.ts'
+import { usableCores } from '../../plugins/password/container-limits.ts'
+import { newStore, onEnd, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { hasPostgres, startCluster } from '../support/postgres.ts'
+import { eventually, ROOT, serve } from '../support/process.ts'
+import { freePort, needs, needsPostgres } from '../support/programs.ts'
 
 const ALERTS = join(ROOT, 'deploy/alerts.yml')
 

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { settingsFromEnv } from '../plugins/platform/settings.ts'
-import { SETTINGS_PAGE } from '../scripts/settings-page.ts'
-import { tempDir } from './support/app.ts'
+import { settingsFromEnv } from '../../plugins/platform/settings.ts'
+import { SETTINGS_PAGE } from '../../scripts/settings-page.ts'
+import { tempDir } from '../support/app.ts'
 
 function problems(env) {
   try {
@@ -111,7 +111,7 @@ t.test('packaged apps and extensions can be allowed origins, and nothing that na
 })
 
 t.test('the reference page is what `npm run docs` writes', async (t) => {
-  t.equal(readFileSync(new URL('../docs/settings.md', import.meta.url), 'utf8'), SETTINGS_PAGE)
+  t.equal(readFileSync(new URL('../../docs/reference/settings.md', import.meta.url), 'utf8'), SETTINGS_PAGE)
 })
 
 t.test('DATABASE_URL may list several hosts, or leave the host to its query', async (t) => {

@@ -1,7 +1,7 @@
 import t from 'tap'
 import { newAddress, OPERATOR } from '../support/app.ts'
 import { needsPostgres } from '../support/programs.ts'
-import { startPair } from '../support/races.ts'
+import { startPair } from './pair.ts'
 
 t.setTimeout(300_000)
 

@@ -1,4 +1,4 @@
-import { OPERATOR } from './app.ts'
+import { OPERATOR } from '../support/app.ts'
 
 export const NEW_PASSWORD = 'a new and quite different password'
 

@@ -1,7 +1,7 @@
 import t from 'tap'
 import { newAddress, newEmail } from '../support/app.ts'
 import { needsPostgres } from '../support/programs.ts'
-import { startPair, statuses } from '../support/races.ts'
+import { startPair, statuses } from './pair.ts'
 
 const ROUNDS = 10
 t.setTimeout(300_000)

@@ -1,7 +1,7 @@
 import t from 'tap'
 import { newEmail, OPERATOR, PASSWORD } from '../support/app.ts'
 import { needsPostgres } from '../support/programs.ts'
-import { isAlive, startPair, statuses } from '../support/races.ts'
+import { isAlive, startPair, statuses } from './pair.ts'
 
 const RETRY_KEY = 'one key for every try of this refresh'
 t.setTimeout(300_000)

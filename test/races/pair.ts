@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
-import { startApp } from './app.ts'
-import { useCheapHasher } from './cheap-hasher.ts'
+import { startApp } from '../support/app.ts'
+import { useCheapHasher } from '../support/cheap-hasher.ts'
 
 /** Two replicas on one PostgreSQL database. A deadlock in either shows as a 503. */
 export async function startPair(t, { realHasher = false, ...settings } = {}) {

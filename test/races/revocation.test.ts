@@ -1,7 +1,7 @@
 import t from 'tap'
-import { ACCOUNT_ENDINGS, SESSION_ENDINGS } from '../support/endings.ts'
 import { needsPostgres } from '../support/programs.ts'
-import { blockedOrDone, isAlive, pauseAfter, startPair } from '../support/races.ts'
+import { ACCOUNT_ENDINGS, SESSION_ENDINGS } from './endings.ts'
+import { blockedOrDone, isAlive, pauseAfter, startPair } from './pair.ts'
 
 const ROUNDS = 20
 t.setTimeout(300_000)

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { normalizeEmail } from '../plugins/platform/email-address.ts'
-import { PASSWORD, startApp } from './support/app.ts'
+import { normalizeEmail } from '../../plugins/platform/email-address.ts'
+import { PASSWORD, startApp } from '../support/app.ts'
 
 const k = await startApp(t)
 const send = (url, payload, type = 'application/json') => k.post(url, payload, { headers: { 'content-type': type } })

@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { serviceToken } from './support/admin.ts'
-import { newEmail, PASSWORD, startApp } from './support/app.ts'
-import { useCheapHasher } from './support/cheap-hasher.ts'
+import { serviceToken } from '../support/admin.ts'
+import { newEmail, PASSWORD, startApp } from '../support/app.ts'
+import { useCheapHasher } from '../support/cheap-hasher.ts'
 
 const k = await startApp(t)
 useCheapHasher(k)

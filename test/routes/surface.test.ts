@@ -2,12 +2,12 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join, sep } from 'node:path'
 import Fastify from 'fastify'
 import t from 'tap'
-import core from '../plugins/index.ts'
-import { settingsFromOptions } from '../plugins/platform/settings.ts'
-import access from '../routes/http/access.ts'
-import callers from '../routes/http/callers.ts'
-import { newStore, onEnd, SECRETS, startApp, tempDir } from './support/app.ts'
-import { ROOT } from './support/process.ts'
+import core from '../../plugins/index.ts'
+import { settingsFromOptions } from '../../plugins/platform/settings.ts'
+import access from '../../routes/http/access.ts'
+import callers from '../../routes/http/callers.ts'
+import { newStore, onEnd, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { ROOT } from '../support/process.ts'
 
 t.test('these routes, and no others, need no access token', async (t) => {
   const routes = []

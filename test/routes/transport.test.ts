@@ -1,5 +1,5 @@
 import t from 'tap'
-import { ORIGIN, startApp } from './support/app.ts'
+import { ORIGIN, startApp } from '../support/app.ts'
 
 const APP = 'https://app.example.com'
 const PACKAGED = 'capacitor://localhost'

@@ -1,6 +1,6 @@
 import t from 'tap'
-import { claimsOf, startApp } from './support/app.ts'
-import { basic, GRANT, services } from './support/services.ts'
+import { claimsOf, startApp } from '../support/app.ts'
+import { basic, GRANT, services } from './services.ts'
 
 const k = await startApp(t, { rateLimitPerMinute: 20 })
 const s = services(k)

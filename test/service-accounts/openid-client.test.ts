@@ -2,12 +2,12 @@ import formbody from '@fastify/formbody'
 import Fastify from 'fastify'
 import * as client from 'openid-client'
 import t from 'tap'
-import keyturn from '../index.ts'
-import { createVerifier } from '../verifier.ts'
-import { newStore, OPERATOR, onEnd, SECRETS, startApp, tempDir } from './support/app.ts'
-import { PANEL_SECRET, panelToken, writeStore } from './support/legacy-panel.ts'
-import { freePort } from './support/programs.ts'
-import { services } from './support/services.ts'
+import keyturn from '../../index.ts'
+import { createVerifier } from '../../verifier.ts'
+import { PANEL_SECRET, panelToken, writeStore } from '../legacy-panel/panel.ts'
+import { newStore, OPERATOR, onEnd, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { freePort } from '../support/programs.ts'
+import { services } from './services.ts'
 
 const METHODS = [client.ClientSecretBasic, client.ClientSecretPost]
 const discover = (issuer, { clientId, clientSecret }, method) =>

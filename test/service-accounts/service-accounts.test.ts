@@ -1,7 +1,7 @@
 import t from 'tap'
-import { newStore, OPERATOR, SECRETS, startApp, tempDir } from './support/app.ts'
-import { keyturn } from './support/process.ts'
-import { services } from './support/services.ts'
+import { newStore, OPERATOR, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { keyturn } from '../support/process.ts'
+import { services } from './services.ts'
 
 t.setTimeout(300_000)
 const k = await startApp(t)

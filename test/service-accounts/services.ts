@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { OPERATOR } from './app.ts'
+import { OPERATOR } from '../support/app.ts'
 
 export const GRANT = { grant_type: 'client_credentials' }
 export const basic = ({ clientId, clientSecret }) =>

@@ -2,8 +2,8 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { generateKeyPairSync } from 'node:crypto'
 import { decodeProtectedHeader, SignJWT, UnsecuredJWT } from 'jose'
 import t from 'tap'
-import { claimsOf, ORIGIN, SECRETS, startApp } from './support/app.ts'
-import { needsPostgres } from './support/programs.ts'
+import { claimsOf, ORIGIN, SECRETS, startApp } from '../support/app.ts'
+import { needsPostgres } from '../support/programs.ts'
 
 const k = await startApp(t)
 const user = await k.signUp()

@@ -1,8 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import { sql } from 'drizzle-orm'
 import t from 'tap'
-import { claimsOf, startApp } from './support/app.ts'
-import { isAlive, statuses } from './support/races.ts'
+import { isAlive, statuses } from '../races/pair.ts'
+import { claimsOf, startApp } from '../support/app.ts'
 
 const DAY = 86_400
 t.setTimeout(120_000)

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
 import t from 'tap'
-import { PASSWORD, startApp } from './support/app.ts'
-import { useCheapHasher } from './support/cheap-hasher.ts'
-import { DAY, HOUR, MINUTE, SessionModel } from './support/session-model.ts'
+import { PASSWORD, startApp } from '../support/app.ts'
+import { useCheapHasher } from '../support/cheap-hasher.ts'
+import { DAY, HOUR, MINUTE, SessionModel } from './session-model.ts'
 
 const SEED = Number(process.env.MODEL_SEED ?? 1)
 const RUNS = Number(process.env.MODEL_RUNS ?? 60)

@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as jose from 'jose'
 import t from 'tap'
-import { createVerifier } from '../verifier.ts'
-import { serviceToken } from './support/admin.ts'
-import { claimsOf, startApp } from './support/app.ts'
-import { ROOT } from './support/process.ts'
-import { freePort } from './support/programs.ts'
+import { createVerifier } from '../../verifier.ts'
+import { serviceToken } from '../support/admin.ts'
+import { claimsOf, startApp } from '../support/app.ts'
+import { ROOT } from '../support/process.ts'
+import { freePort } from '../support/programs.ts'
 
 const port = await freePort()
 const publicUrl = `http://127.0.0.1:${port}`

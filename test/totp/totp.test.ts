@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process'
 import { sql } from 'drizzle-orm'
 import { Secret, URI } from 'otpauth'
 import t from 'tap'
-import { loadTotp } from '../plugins/platform/one-time-codes.ts'
-import { claimsOf, OPERATOR, PASSWORD, SECRETS, startApp } from './support/app.ts'
-import { addPasskey, freezeClock, withTotp } from './support/factors.ts'
-import { needs, needsPostgres } from './support/programs.ts'
-import { startPair, statuses } from './support/races.ts'
+import { loadTotp } from '../../plugins/totp/one-time-codes.ts'
+import { startPair, statuses } from '../races/pair.ts'
+import { claimsOf, OPERATOR, PASSWORD, SECRETS, startApp } from '../support/app.ts'
+import { addPasskey, freezeClock, withTotp } from '../support/factors.ts'
+import { needs, needsPostgres } from '../support/programs.ts'
 
 const routes = []
 const k = await startApp(t, { prepare: (app) => app.addHook('onRoute', (route) => void routes.push(route)) })

@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm'
-import { readForeignHash } from '../../plugins/platform/foreign-hashes.ts'
-import { OPERATOR } from './app.ts'
-import { VECTORS } from './foreign-vectors.ts'
+import { readForeignHash } from '../../plugins/password/foreign-hashes.ts'
+import { VECTORS } from '../password/foreign-vectors.ts'
+import { OPERATOR } from '../support/app.ts'
 
 export const PASSPHRASE = 'a passphrase that only the tests use'
 

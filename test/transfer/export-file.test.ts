@@ -1,11 +1,11 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { openExport } from '../plugins/import/keyturn-file.ts'
-import { OPERATOR, startApp, tempDir } from './support/app.ts'
-import { PASSPHRASE } from './support/export-data.ts'
-import { keyturn } from './support/process.ts'
-import { needsPostgres } from './support/programs.ts'
+import { openExport } from '../../plugins/transfer/keyturn/file.ts'
+import { OPERATOR, startApp, tempDir } from '../support/app.ts'
+import { keyturn } from '../support/process.ts'
+import { needsPostgres } from '../support/programs.ts'
+import { PASSPHRASE } from './export-data.ts'
 
 const k = await startApp(t)
 const file = join(tempDir(t), 'accounts.export')

@@ -1,11 +1,11 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { claimsOf, newStore, OPERATOR, SECRETS, startApp, tempDir } from './support/app.ts'
-import { PASSPHRASE, populate } from './support/export-data.ts'
-import { VECTORS } from './support/foreign-vectors.ts'
-import { keyturn, ROOT } from './support/process.ts'
-import { services } from './support/services.ts'
+import { VECTORS } from '../password/foreign-vectors.ts'
+import { services } from '../service-accounts/services.ts'
+import { claimsOf, newStore, OPERATOR, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { keyturn, ROOT } from '../support/process.ts'
+import { PASSPHRASE, populate } from './export-data.ts'
 
 // Made once from `populate`. Never make it again: it stands for the files that operators already have.
 const FROZEN = join(ROOT, 'test/fixtures/export-v1')

@@ -1,9 +1,9 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import t from 'tap'
-import { newStore, SECRETS, startApp, tempDir } from './support/app.ts'
-import { fileOf, person } from './support/imports.ts'
-import { environment, eventually, KEYTURN, keyturn } from './support/process.ts'
+import { newStore, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { environment, eventually, KEYTURN, keyturn } from '../support/process.ts'
+import { fileOf, person } from './imports.ts'
 
 t.test('the exit status tells clean from rejected from stopped', async (t) => {
   const settings = { ...SECRETS, ...(await newStore(t)), mailDir: tempDir(t) }

@@ -1,7 +1,7 @@
 import t from 'tap'
-import { claimsOf, OPERATOR, PASSWORD, startApp } from './support/app.ts'
-import { credential, fileOf, importFile, person } from './support/imports.ts'
-import { rfc6238 } from './support/rfc6238.ts'
+import { claimsOf, OPERATOR, PASSWORD, startApp } from '../support/app.ts'
+import { rfc6238 } from '../totp/rfc6238.ts'
+import { credential, fileOf, importFile, person } from './imports.ts'
 
 const KEY = '12345678901234567890'
 const otp = (data = {}, value = KEY) => ({

@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { hashSync } from '@node-rs/bcrypt'
 import t from 'tap'
-import { claimsOf, PASSWORD, startApp } from './support/app.ts'
-import { credential, fileOf, importFile, person, rowsOf } from './support/imports.ts'
+import { claimsOf, PASSWORD, startApp } from '../support/app.ts'
+import { credential, fileOf, importFile, person, rowsOf } from './imports.ts'
 
 const HASH = hashSync(PASSWORD, 4)
 const DAY = '2024-01-02 03:04:05'

@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import t from 'tap'
-import { readMoment } from '../plugins/import/cells.ts'
-import { keycloakUser } from '../plugins/import/keycloak-user.ts'
-import { BadFile } from '../plugins/import/rows.ts'
-import { createVetting } from '../plugins/import/vetting.ts'
-import { credential, fileOf, person, rowsOf } from './support/imports.ts'
+import { readMoment } from '../../plugins/transfer/import/cells.ts'
+import { createVetting } from '../../plugins/transfer/import/row-validation.ts'
+import { BadFile } from '../../plugins/transfer/import/rows.ts'
+import { keycloakUser } from '../../plugins/transfer/keycloak/user.ts'
+import { credential, fileOf, person, rowsOf } from './imports.ts'
 
 const RUNS = { seed: 20240611, numRuns: 200 }
 const outline = (rows) => rows.map((row) => `${row.place.row} ${row.code ?? row.status}`)

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import t from 'tap'
-import { claimsOf, startApp } from './support/app.ts'
-import { importFile, rowsOf } from './support/imports.ts'
+import { claimsOf, startApp } from '../support/app.ts'
+import { importFile, rowsOf } from './imports.ts'
 
 const samples = join(process.env.SAMPLES_DIR ?? '', 'keycloak')
 const skip = !process.env.SAMPLES_DIR && 'SAMPLES_DIR is not set'

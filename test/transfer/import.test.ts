@@ -1,6 +1,6 @@
 import t from 'tap'
-import { claimsOf, OPERATOR, PASSWORD, startApp } from './support/app.ts'
-import { credential, fileOf, importFile, person } from './support/imports.ts'
+import { claimsOf, OPERATOR, PASSWORD, startApp } from '../support/app.ts'
+import { credential, fileOf, importFile, person } from './imports.ts'
 
 for (const embedded of new Set([true, !process.env.TEST_DATABASE_URL])) {
   t.test(`each row is imported or reported, as the dry run said (embedded: ${embedded})`, async (t) => {

@@ -1,8 +1,8 @@
 import { pbkdf2Sync } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { READERS } from '../../plugins/import/readers.ts'
-import { OPERATOR, tempDir } from './app.ts'
+import { READERS } from '../../plugins/transfer/import/readers.ts'
+import { OPERATOR, tempDir } from '../support/app.ts'
 
 export function fileOf(t, content, name = 'users') {
   const path = join(tempDir(t), name)

@@ -1,9 +1,9 @@
 import postgres from 'postgres'
-import type { Site } from '../contenders/contender.ts'
-import type { Keyturn } from '../contenders/keyturn.ts'
-import { watchScans } from '../contenders/scans.ts'
-import type { Server } from '../contenders/server.ts'
-import type { Entrant, Scenario } from './scenario.ts'
+import type { Site } from '../../contenders/contender.ts'
+import type { Keyturn } from '../../contenders/keyturn.ts'
+import { watchScans } from '../../contenders/scans.ts'
+import type { Server } from '../../contenders/server.ts'
+import type { Entrant, Scenario } from '../scenario.ts'
 
 export interface Stage {
   keyturn: Keyturn

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
-import type { Keyturn } from '../contenders/keyturn.ts'
-import { send } from '../load/client.ts'
-import { median } from '../statistics.ts'
-import type { Bench, Entrant, Scenario } from './scenario.ts'
+import type { Keyturn } from '../../contenders/keyturn.ts'
+import { send } from '../../load/client.ts'
+import { median } from '../../statistics.ts'
+import type { Bench, Entrant, Scenario } from '../scenario.ts'
 
 const digit = (n: number) => (n % 16).toString(16)
 const userId = (n: number) =>

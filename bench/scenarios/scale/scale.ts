@@ -1,7 +1,7 @@
-import { send } from '../load/client.ts'
-import { saturate } from '../load/wrk.ts'
+import { send } from '../../load/client.ts'
+import { saturate } from '../../load/wrk.ts'
+import type { Scenario } from '../scenario.ts'
 import { atScale, HASHING_TURNS } from './at-scale.ts'
-import type { Scenario } from './scenario.ts'
 
 export const scale: Scenario[] = [
   atScale(

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import type { Entrant, Scenario } from './scenario.ts'
+import type { Entrant, Scenario } from '../scenario.ts'
 
 function timed(name: string, run: () => unknown): Entrant {
   return {

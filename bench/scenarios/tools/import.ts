@@ -4,13 +4,13 @@ import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { promisify } from 'node:util'
 import postgres from 'postgres'
-import { generateSecrets } from '../../plugins/platform/secrets.ts'
-import { createDatabase } from '../../test/support/postgres.ts'
-import type { Site } from '../contenders/contender.ts'
-import { type Source, writeSource } from '../load/import-sources.ts'
-import { type Entrant, ONCE, type Scenario } from './scenario.ts'
+import { generateSecrets } from '../../../plugins/platform/secrets.ts'
+import { createDatabase } from '../../../test/support/postgres.ts'
+import type { Site } from '../../contenders/contender.ts'
+import { type Source, writeSource } from '../../load/import-sources.ts'
+import { type Entrant, ONCE, type Scenario } from '../scenario.ts'
 
-const MAIN = join(import.meta.dirname, '../../dist/cli/main.js')
+const MAIN = join(import.meta.dirname, '../../../dist/cli/main.js')
 const TABLES = ['subjects', 'bindings', 'accounts', 'audit_events']
 /** Has the process say its own peak memory, in KiB. */
 const PEAK = `data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))`

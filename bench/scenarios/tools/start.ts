@@ -1,4 +1,4 @@
-import type { Scenario } from './scenario.ts'
+import type { Scenario } from '../scenario.ts'
 
 export const start: Scenario = {
   measures: [{ title: 'Time to first response, ms', better: 'lower' }],

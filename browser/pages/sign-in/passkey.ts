@@ -1,4 +1,4 @@
-import { stopwatch } from '../../client-clock.ts'
+import { stopwatch } from '../../client/clock.ts'
 import { client, passkeysWork } from '../connection.ts'
 import { find } from '../dom.ts'
 import { attempt, onSubmit } from '../forms.ts'

@@ -1,5 +1,5 @@
 # Keyturn in front of a service, by ingress-nginx. Change the names and the host, and add TLS.
-# Only the four headers below are replaced: other X-Auth-* names pass. See docs/forward-auth.md.
+# Only the four headers below are replaced: other X-Auth-* names pass. See docs/guides/forward-auth.md.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

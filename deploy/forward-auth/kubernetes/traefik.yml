@@ -1,5 +1,5 @@
 # Keyturn in front of a service, by Traefik in Kubernetes. Change the names and the host, and add TLS.
-# The options are those of ../traefik.yml, which explains them. See docs/forward-auth.md.
+# The options are those of ../traefik.yml, which explains them. See docs/guides/forward-auth.md.
 apiVersion: traefik.io/v1alpha1
 kind: Middleware
 metadata:

@@ -1,4 +1,4 @@
-import { BadFile, type ReaderOptions } from './rows.ts'
+import { BadFile, type ReaderOptions } from '../import/rows.ts'
 
 /** Header names, in lower case and with only their letters and digits. */
 const NAMES = {
@@ -116,7 +116,7 @@ export function readHeader(file: string, header: string[], line: number, options
   if (supabase && !columns.secondFactor && !columns.factorSecret && !options.withoutSecondFactors) {
     throw refuse(
       'it looks like auth.users of Supabase, which keeps second factors in auth.mfa_factors. Add two_factor_enabled ' +
-        'with the query in docs/moving-from-keycloak.md or, if nobody has a second factor, add --without-second-factors.',
+        'with the query in docs/guides/moving-from-keycloak.md or, if nobody has a second factor, add --without-second-factors.',
     )
   }
   if (supabase && !columns.verified && !options.unverified) {

@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync'
-import { type Columns, columnOf, readHeader } from './csv-columns.ts'
-import { BadFile, type ReaderOptions } from './rows.ts'
+import { BadFile, type ReaderOptions } from '../import/rows.ts'
+import { type Columns, columnOf, readHeader } from './columns.ts'
 
 export interface Layout extends Columns {
   delimiter: string

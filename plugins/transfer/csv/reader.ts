@@ -1,10 +1,10 @@
-import { sameColumn } from './csv-columns.ts'
-import { findLayout, isAddress, type Layout } from './csv-layout.ts'
-import { type CsvRecord, recordsOf } from './csv-records.ts'
-import { cellOf, csvUser } from './csv-user.ts'
-import { chunksOf } from './file-chunks.ts'
-import { BadFile, type Reader, type ReaderOptions, type Row } from './rows.ts'
-import { ownersFirst } from './unverified.ts'
+import { chunksOf } from '../import/file-chunks.ts'
+import { BadFile, type Reader, type ReaderOptions, type Row } from '../import/rows.ts'
+import { ownersFirst } from '../import/unverified.ts'
+import { sameColumn } from './columns.ts'
+import { findLayout, isAddress, type Layout } from './layout.ts'
+import { type CsvRecord, recordsOf } from './records.ts'
+import { cellOf, csvUser } from './user.ts'
 
 async function layoutOf(file: string, options: ReaderOptions): Promise<Layout> {
   for await (const start of chunksOf(file)) return findLayout(file, start, options)

@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse'
-import { DIALECT } from './csv-layout.ts'
-import { chunksOf, MAX_ROW_BYTES, MAX_ROW_MB } from './file-chunks.ts'
-import { BadFile } from './rows.ts'
+import { chunksOf, MAX_ROW_BYTES, MAX_ROW_MB } from '../import/file-chunks.ts'
+import { BadFile } from '../import/rows.ts'
+import { DIALECT } from './layout.ts'
 
 export interface CsvRecord {
   cells: string[]

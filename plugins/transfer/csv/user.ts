@@ -1,9 +1,9 @@
-import { readForeignHash } from '../platform/foreign-hashes.ts'
-import { BadCell, holdsSomething, readFlag, readFlagOrMoment, readMoment } from './cells.ts'
-import type { Column } from './csv-columns.ts'
-import type { Layout } from './csv-layout.ts'
-import type { Note, Place, ReaderOptions, Row, UserRow } from './rows.ts'
-import { untilConfirmed } from './unverified.ts'
+import { readForeignHash } from '../../password/foreign-hashes.ts'
+import { BadCell, holdsSomething, readFlag, readFlagOrMoment, readMoment } from '../import/cells.ts'
+import type { Note, Place, ReaderOptions, Row, UserRow } from '../import/rows.ts'
+import { untilConfirmed } from '../import/unverified.ts'
+import type { Column } from './columns.ts'
+import type { Layout } from './layout.ts'
 
 const NOTHING = /^(null|\\N|nil|none|nan|n\/a|#n\/a|na|-)?$/i
 /** What Supabase and Better Auth give everybody. */

@@ -1,6 +1,6 @@
-import type { PasskeyRecord } from '../export/records.ts'
+import type { PasskeyRecord } from '../keyturn/export-format.ts'
+import { type Candidate, remark } from './row-validation.ts'
 import type { Verdict } from './verdict.ts'
-import { type Candidate, remark } from './vetting.ts'
 
 export const passkeysOf = ({ row }: Candidate): PasskeyRecord[] =>
   row.factors?.filter((factor) => factor.kind === 'passkey') ?? []

@@ -2,9 +2,9 @@ import type { Reader } from './rows.ts'
 
 /** By the value of `--from`. Each loads only when it is used. */
 export const READERS = {
-  keycloak: async () => (await import('./keycloak.ts')).readKeycloak,
-  csv: async () => (await import('./csv.ts')).readCsv,
-  keyturn: async () => (await import('./keyturn.ts')).readKeyturn,
+  keycloak: async () => (await import('../keycloak/reader.ts')).readKeycloak,
+  csv: async () => (await import('../csv/reader.ts')).readCsv,
+  keyturn: async () => (await import('../keyturn/reader.ts')).readKeyturn,
 } satisfies Record<string, () => Promise<Reader>>
 
 export type Format = keyof typeof READERS

@@ -1,7 +1,7 @@
-import { normalizeEmail } from '../platform/email-address.ts'
-import { Problem } from '../platform/errors.ts'
+import { normalizeEmail } from '../../platform/email-address.ts'
+import { Problem } from '../../platform/errors.ts'
+import { createSightings, fingerprint } from './duplicate-index.ts'
 import type { Place, Refusal, UserRow } from './rows.ts'
-import { createSightings, fingerprint } from './sightings.ts'
 
 /** A row that is sound in itself. Only the database can still refuse it. */
 export interface Candidate {

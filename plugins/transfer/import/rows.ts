@@ -1,4 +1,4 @@
-import type { FactorRecord, SubjectRecord } from '../export/records.ts'
+import type { FactorRecord, SubjectRecord } from '../keyturn/export-format.ts'
 
 /** Where a row is: enough for an operator to find it again. */
 export interface Place {

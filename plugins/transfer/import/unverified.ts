@@ -1,8 +1,8 @@
-import { normalizeEmail } from '../platform/email-address.ts'
-import { Problem } from '../platform/errors.ts'
+import { normalizeEmail } from '../../platform/email-address.ts'
+import { Problem } from '../../platform/errors.ts'
+import { createSightings, type Fingerprint, fingerprint } from './duplicate-index.ts'
+import { duplicate } from './row-validation.ts'
 import type { Reader, ReaderOptions, Row, UserRow } from './rows.ts'
-import { createSightings, type Fingerprint, fingerprint } from './sightings.ts'
-import { duplicate } from './vetting.ts'
 
 /** The source wanted proof of the mailbox first, and a reset is that proof. Whoever chose the password may be a stranger. */
 export function untilConfirmed(row: UserRow): UserRow {

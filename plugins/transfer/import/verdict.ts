@@ -1,5 +1,5 @@
+import { type Candidate, remark } from './row-validation.ts'
 import type { Refusal } from './rows.ts'
-import { type Candidate, remark } from './vetting.ts'
 
 /** What the database holds under a candidate's id and address. */
 export interface Existing {

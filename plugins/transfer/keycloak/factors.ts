@@ -1,8 +1,8 @@
 import { Secret } from 'otpauth'
-import type { TotpRecord } from '../export/records.ts'
-import type { Fields } from '../platform/json.ts'
-import { isPlaceholder, scalar, unwrap } from './keycloak-password.ts'
-import type { Note } from './rows.ts'
+import type { Fields } from '../../platform/json.ts'
+import type { Note } from '../import/rows.ts'
+import type { TotpRecord } from '../keyturn/export-format.ts'
+import { isPlaceholder, scalar, unwrap } from './password.ts'
 
 const OTP_TYPES = new Set(['otp', 'totp', 'hotp'])
 const ALGORITHMS = ['SHA1', 'SHA256', 'SHA512'] as const

@@ -1,6 +1,6 @@
 import { JSONParser, TokenType } from '@streamparser/json'
-import { chunksOf, MAX_ROW_BYTES, MAX_ROW_MB } from './file-chunks.ts'
-import { BadFile } from './rows.ts'
+import { chunksOf, MAX_ROW_BYTES, MAX_ROW_MB } from '../import/file-chunks.ts'
+import { BadFile } from '../import/rows.ts'
 
 const SETTINGS = ['realm', 'enabled', 'verifyEmail'] as const
 const LISTS = ['users', 'federatedUsers'] as const

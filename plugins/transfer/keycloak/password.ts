@@ -1,6 +1,6 @@
-import { argon2Hash, pbkdf2Hash } from '../platform/foreign-hashes.ts'
-import { type Fields, isFields, parseFields } from '../platform/json.ts'
-import type { UserRow } from './rows.ts'
+import { argon2Hash, pbkdf2Hash } from '../../password/foreign-hashes.ts'
+import { type Fields, isFields, parseFields } from '../../platform/json.ts'
+import type { UserRow } from '../import/rows.ts'
 
 type Password = Pick<UserRow, 'password' | 'passwordHash' | 'hashKind'> | { problem: string }
 

@@ -1,10 +1,10 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { itemsOf } from './keycloak-file.ts'
-import { scalar } from './keycloak-password.ts'
-import { keycloakUser, type Unverified } from './keycloak-user.ts'
-import { BadFile, type Reader, type Row } from './rows.ts'
-import { ownersFirst } from './unverified.ts'
+import { BadFile, type Reader, type Row } from '../import/rows.ts'
+import { ownersFirst } from '../import/unverified.ts'
+import { itemsOf } from './file.ts'
+import { scalar } from './password.ts'
+import { keycloakUser, type Unverified } from './user.ts'
 
 interface Realm {
   file: string

@@ -1,9 +1,9 @@
-import { type Fields, isFields } from '../platform/json.ts'
-import { BadCell, readFlag, readMoment } from './cells.ts'
-import { keycloakFactors } from './keycloak-factors.ts'
-import { isPlaceholder, keycloakPassword } from './keycloak-password.ts'
-import type { Note, Place, Row, UserRow } from './rows.ts'
-import { untilConfirmed } from './unverified.ts'
+import { type Fields, isFields } from '../../platform/json.ts'
+import { BadCell, readFlag, readMoment } from '../import/cells.ts'
+import type { Note, Place, Row, UserRow } from '../import/rows.ts'
+import { untilConfirmed } from '../import/unverified.ts'
+import { keycloakFactors } from './factors.ts'
+import { isPlaceholder, keycloakPassword } from './password.ts'
 
 /** What becomes of the password of an unverified user. It is `unknown` if the realm's settings are not at hand. */
 export type Unverified = 'allow' | 'reset' | 'unknown'

@@ -1,6 +1,6 @@
 import { randomBytes, scrypt } from 'node:crypto'
-import { decrypt, encrypt } from '../platform/cipher.ts'
-import type { HeaderRecord, SubjectRecord } from './records.ts'
+import { decrypt, encrypt } from '../../platform/cipher.ts'
+import type { HeaderRecord, SubjectRecord } from './export-format.ts'
 
 export const FORMAT = 'keyturn-export'
 export const VERSION = 1

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs'
-import { deriveKey, FORMAT, unseal, VERSION } from '../export/envelope.ts'
-import type { HeaderRecord, SubjectRecord } from '../export/records.ts'
-import { type Fields, parseFields } from '../platform/json.ts'
-import { BadFile } from './rows.ts'
+import { type Fields, parseFields } from '../../platform/json.ts'
+import { BadFile } from '../import/rows.ts'
+import { deriveKey, FORMAT, unseal, VERSION } from './envelope.ts'
+import type { HeaderRecord, SubjectRecord } from './export-format.ts'
 
 const MAX_LINE = 64 * 1024 * 1024
 const NOT_OURS = 'is not a Keyturn export. Check --from.'

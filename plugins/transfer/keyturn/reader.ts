@@ -1,7 +1,7 @@
-import type { FactorRecord, HeaderRecord, SubjectRecord } from '../export/records.ts'
-import { LEGACY_PROVIDER } from '../platform/principal.ts'
-import { openExport } from './keyturn-file.ts'
-import type { Place, Reader, Row } from './rows.ts'
+import { LEGACY_PROVIDER } from '../../sessions/principal.ts'
+import type { Place, Reader, Row } from '../import/rows.ts'
+import type { FactorRecord, HeaderRecord, SubjectRecord } from './export-format.ts'
+import { openExport } from './file.ts'
 
 const KNOWN_FACTORS = new Set<FactorRecord['kind']>(['totp', 'recovery_code', 'passkey'])
 
