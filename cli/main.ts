@@ -4,7 +4,7 @@ import { VERSION } from '../plugins/platform/version.ts'
 import { addExportCommand } from './export.ts'
 import { addImportCommand } from './import.ts'
 import { json, printFailure } from './output.ts'
-import { addRecordCommands } from './queries.ts'
+import { addQueryCommands } from './queries.ts'
 import { addServiceAccountCommands } from './service-accounts.ts'
 import { addSetupCommands } from './setup.ts'
 import { addUserCommands } from './users.ts'
@@ -21,7 +21,7 @@ addSetupCommands(program)
 addImportCommand(program)
 addUserCommands(program)
 addServiceAccountCommands(program)
-addRecordCommands(program)
+addQueryCommands(program)
 addExportCommand(program)
 
 try {

@@ -24,7 +24,7 @@ function addBindingCommands(bindings: Command): void {
     .command('list <provider> <provider-subject>')
     .description('list the versions of a binding, newest first')
     .action(async (provider: string, providerSubject: string, _options, command: Command) => {
-      const history = await onCore((app) => app.records.bindingHistory({ provider, providerSubject }))
+      const history = await onCore((app) => app.adminQueries.bindingHistory({ provider, providerSubject }))
       print(command, { bindings: history }, table(history))
     })
 
@@ -33,7 +33,7 @@ function addBindingCommands(bindings: Command): void {
       .description(description)
       .action(async (provider: string, providerSubject: string, options: { ifVersion?: number }, command: Command) => {
         const key = { provider, providerSubject }
-        const binding = await onCore((app, by) => app.levers.setBindingState(key, state, by, options.ifVersion))
+        const binding = await onCore((app, by) => app.revocation.setBindingState(key, state, by, options.ifVersion))
         print(command, binding, table([{ ...binding, createdAt: binding.createdAt.toISOString() }]))
       })
   }
@@ -44,7 +44,7 @@ function addMailCommands(mail: Command): void {
     .description('list the mail that has not been sent')
     .addOption(new Option('--state <state>', 'only this state').choices(['pending', 'failed']))
     .action(async (options, command: Command) => {
-      const page = await onCore((app) => app.records.mail(options))
+      const page = await onCore((app) => app.adminQueries.mail(options))
       printPage(command, page, page.mail)
     })
 
@@ -52,12 +52,12 @@ function addMailCommands(mail: Command): void {
     .command('retry [id]')
     .description('try one mail again now or, with no id, all that have failed')
     .action(async (id: string | undefined, _options, command: Command) => {
-      const retried = await onCore((app, by) => app.records.retryMail(id, by))
+      const retried = await onCore((app, by) => app.adminQueries.retryMail(id, by))
       print(command, { retried }, `Queued for the server to send: ${retried}.`)
     })
 }
 
-export function addRecordCommands(program: Command): void {
+export function addQueryCommands(program: Command): void {
   addBindingCommands(program.command('bindings').description('stop and restore single ways of signing in'))
   addMailCommands(program.command('mail').description('see and retry mail that has not been sent'))
 
@@ -68,7 +68,7 @@ export function addRecordCommands(program: Command): void {
     .option('--since <time>', 'from this ISO 8601 time (UTC by default), or this long ago, such as 2h')
     .option('--until <time>', 'before this time')
     .action(async (options, command: Command) => {
-      const page = await onCore((app) => app.records.events(options))
+      const page = await onCore((app) => app.adminQueries.events(options))
       printPage(command, page, eventRows(page.events))
     })
 }

@@ -28,9 +28,9 @@ export function addSetupCommands(program: Command): void {
     .command('doctor')
     .description('check the settings, the database, its migrations, the encryption key and mail, changing nothing')
     .action(async (_options, command: Command) => {
-      const { checkUp } = await import('./doctor/index.ts')
+      const { examine } = await import('./doctor/index.ts')
       const findings: Finding[] = []
-      for await (const finding of checkUp(process.env)) findings.push(finding)
+      for await (const finding of examine(process.env)) findings.push(finding)
       const ok = findings.every(({ status }) => status !== 'failed')
       print(command, { ok, findings }, table(findings))
       if (!ok) process.exitCode = 1

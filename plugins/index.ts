@@ -9,12 +9,12 @@ import reauthentication from './account/reauthentication.ts'
 import recovery from './account/recovery.ts'
 import registration from './account/registration.ts'
 import selfService from './account/self-service.ts'
-import freshProof from './account/step-up.ts'
+import stepUp from './account/step-up.ts'
 import totpEnrolment from './account/totp-enrolment.ts'
 import diagnosis from './admin/diagnosis.ts'
 import housekeeping from './admin/housekeeping.ts'
 import peppers from './admin/pepper-store.ts'
-import records from './admin/queries.ts'
+import adminQueries from './admin/queries.ts'
 import reencryption from './admin/reencryption.ts'
 import sealedValues from './admin/sealed-value-store.ts'
 import serviceAccounts from './admin/service-accounts.ts'
@@ -26,7 +26,7 @@ import accountTokens from './identity/account-token-store.ts'
 import credentialChanges from './identity/credential-changes.ts'
 import deletion from './identity/deletion.ts'
 import identityDirectory from './identity/directory-store.ts'
-import levers from './identity/revocation.ts'
+import revocation from './identity/revocation.ts'
 import legacyPanelAuth, { type LegacyPanelOptions } from './legacy-panel/authentication.ts'
 import attempts from './lockout/attempts.ts'
 import knownDevices from './lockout/known-device-store.ts'
@@ -38,10 +38,10 @@ import mailTransport, { type MailOptions } from './mail/transport.ts'
 import passkeyLogin from './passkeys/login.ts'
 import passkeys from './passkeys/passkey-store.ts'
 import webauthn from './passkeys/webauthn.ts'
-import dummies from './password/decoy-hashes.ts'
+import decoyHashes from './password/decoy-hashes.ts'
 import hashCensus from './password/hash-census-store.ts'
 import passwordHasher from './password/hasher.ts'
-import argon2Login from './password/login.ts'
+import passwordLogin from './password/login.ts'
 import passwordPolicy from './password/policy.ts'
 import database from './platform/database.ts'
 import jobs, { type JobOptions } from './platform/jobs.ts'
@@ -55,7 +55,7 @@ import challenges from './sessions/challenge-store.ts'
 import sessions from './sessions/gate.ts'
 import refresh from './sessions/refresh.ts'
 import refreshRotation from './sessions/refresh-token-store.ts'
-import families from './sessions/session-store.ts'
+import sessionStore from './sessions/session-store.ts'
 import codeCheck from './totp/code-check.ts'
 import recoveryCodes from './totp/recovery-code-store.ts'
 import secondStep from './totp/second-step.ts'
@@ -95,7 +95,7 @@ export default fp<CoreOptions>(
     app.register(identityDirectory)
     app.register(accounts)
     app.register(refreshRotation)
-    app.register(families)
+    app.register(sessionStore)
     app.register(accountTokens)
     app.register(lockout)
     app.register(knownDevices)
@@ -120,8 +120,8 @@ export default fp<CoreOptions>(
     app.register(attempts)
     app.register(mailedLinks)
     app.register(sessions)
-    app.register(dummies)
-    app.register(argon2Login)
+    app.register(decoyHashes)
+    app.register(passwordLogin)
     app.register(refresh)
     app.register(legacyPanelAuth, options)
     app.register(clientCredentials)
@@ -131,20 +131,20 @@ export default fp<CoreOptions>(
     app.register(registration)
     app.register(reauthentication)
     app.register(deletion)
-    app.register(levers)
+    app.register(revocation)
     app.register(serviceAccounts)
     app.register(codeCheck)
     app.register(secondStep)
     app.register(passkeyLogin)
     app.register(factors)
-    app.register(freshProof)
+    app.register(stepUp)
     app.register(selfService)
     app.register(emailChange)
     app.register(totpEnrolment)
     app.register(passkeyEnrolment)
     app.register(reencryption)
     app.register(userAdmin)
-    app.register(records)
+    app.register(adminQueries)
     app.register(diagnosis)
     app.register(accountExport)
     app.register(restoration)

@@ -14,7 +14,7 @@ import input from './http/input.ts'
 import openapi from './http/openapi.ts'
 import output from './http/output.ts'
 import { sendProblem } from './http/problems.ts'
-import shield from './http/rate-limit.ts'
+import coarseLimit from './http/rate-limit.ts'
 import timing from './http/timing.ts'
 import transport from './http/transport.ts'
 import oauth from './oauth/index.ts'
@@ -37,7 +37,7 @@ const http: FastifyPluginAsync = async (app) => {
     .register(timing)
     .register(input)
     .register(output)
-    .register(shield)
+    .register(coarseLimit)
     .register(access)
     .register(transport)
     .register(openapi)

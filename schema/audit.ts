@@ -25,7 +25,7 @@ export const auditEvents = keyturn.table(
 )
 
 /** Who sent the request behind an event. Kept apart so that it can expire and be erased. */
-export const auditClients = keyturn.table(
+export const auditOrigins = keyturn.table(
   'audit_clients',
   {
     eventId: bigint('event_id', { mode: 'number' }).primaryKey(),

@@ -17,7 +17,7 @@ export function populate(databaseUrl: string, users: number): Promise<void> {
     for (const { indexname } of indexes) await sql`drop index keyturn.${sql(indexname)}`
 
     const people = sql`(select n, 'usr_' || md5(n::text) as id from generate_series(1, ${users}::int) n order by 2) people`
-    const families = sql`(select n, md5('session' || n)::uuid as id from generate_series(1, ${users * 1.2}::int) n) families`
+    const sessionStore = sql`(select n, md5('session' || n)::uuid as id from generate_series(1, ${users * 1.2}::int) n) families`
     await sql`
       insert into keyturn.subjects (id, type, status)
       select id, 'user', case when n % 10 = 0 then 'disabled' else 'active' end from ${people}`
@@ -33,11 +33,11 @@ export function populate(databaseUrl: string, users: number): Promise<void> {
       insert into keyturn.sessions (id, subject_id, provider, provider_subject, assurance, amr, expires_at)
       select id, subject, 'password', subject, 'single_factor', '{pwd}',
         now() + case when n > ${users}::int then interval '-2 days' else interval '30 days' end
-      from ${families}, concat('usr_', md5((n % ${users}::int + 1)::text)) as subject`
+      from ${sessionStore}, concat('usr_', md5((n % ${users}::int + 1)::text)) as subject`
     await sql`
       insert into keyturn.refresh_tokens (hash, session_id, expires_at, rotated_at)
       select sha256((n || ' ' || generation)::bytea), id, now() + interval '14 days', case when generation < 5 then now() end
-      from ${families}, generate_series(1, 5) generation order by 1`
+      from ${sessionStore}, generate_series(1, 5) generation order by 1`
     await sql`
       with events as (
         insert into keyturn.audit_events (at, kind, subject_id)

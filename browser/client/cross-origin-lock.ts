@@ -8,7 +8,7 @@ export type Reply = { saved?: Saved; failed?: 'storage' | 'network' }
 /** From the frame. `over` says that the lock is gone. */
 export type Message = Reply | 'changed' | 'over'
 
-export interface Turns extends Store {
+export interface LockedStore extends Store {
   exclusive: Exclusive
   announce?(): void
 }
@@ -22,7 +22,7 @@ const REPLY = 40_000
  * The cookie belongs to the server's origin, so its lock and record must too: a hidden frame lends them. When it
  * cannot, `local` stands in, and the next turn tries again.
  */
-export function borrowTurns(base: string, local: Turns, onChange: () => void): Turns {
+export function createCrossOriginLock(base: string, local: LockedStore, onChange: () => void): LockedStore {
   let frame: HTMLIFrameElement
   let port: MessagePort
   let settle: (reply: Reply) => void

@@ -1,9 +1,9 @@
 import { stopwatch } from './clock.ts'
-import { borrowTurns, type Turns } from './cross-origin-lock.ts'
+import { createCrossOriginLock, type LockedStore } from './cross-origin-lock.ts'
 import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './error.ts'
 import type { Send } from './http.ts'
 import { createLock, type Lease } from './lock.ts'
-import { storageTurns } from './storage-lock.ts'
+import { createStorageLock } from './storage-lock.ts'
 import { type ClientStorage, createStore } from './store.ts'
 
 export interface User {
@@ -13,7 +13,7 @@ export interface User {
   assurance: 'single_factor' | 'multi_factor'
 }
 
-interface Grant {
+interface Access {
   token: string
   refreshToken?: string
   sid: string
@@ -30,17 +30,17 @@ const newKey = (): string => crypto.getRandomValues(new Uint32Array(8)).join('-'
 /** Who is signed in. All that changes it runs under one lock, so a refresh cannot undo a logout or a later login. */
 export function createSession(base: string, send: Send, storage?: ClientStorage) {
   const name = `keyturn:${base}`
-  const local: Turns = storage
-    ? storageTurns(name, storage)
+  const local: LockedStore = storage
+    ? createStorageLock(name, storage)
     : { ...createStore(name), exclusive: createLock(name, globalThis) }
   const foreign = !storage && globalThis.document && location.origin !== new URL(base).origin
-  const store = foreign ? borrowTurns(base, local, catchUp) : local
+  const store = foreign ? createCrossOriginLock(base, local, catchUp) : local
   const { exclusive } = store
   // Only in a browser: in Node an open channel keeps the process alive.
   const channel = globalThis.location && globalThis.BroadcastChannel ? new BroadcastChannel(name) : undefined
   const listeners = new Set<(user: User | null) => void>()
   /** Null when signed out, and undefined while that is not known. */
-  let grant: Grant | null | undefined
+  let access: Access | null | undefined
   let flight: Promise<User> | undefined
 
   function announce(): void {
@@ -48,17 +48,17 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     store.announce?.()
   }
 
-  function adopt(next: Grant | null): void {
+  function adopt(next: Access | null): void {
     const user = next?.user ?? null
-    const changed = JSON.stringify(user) !== JSON.stringify(grant?.user ?? null)
+    const changed = JSON.stringify(user) !== JSON.stringify(access?.user ?? null)
     // An unchanged user stays the same object, which UI frameworks rely on.
-    if (next && grant && !changed) next.user = grant.user
-    grant = next
+    if (next && access && !changed) next.user = access.user
+    access = next
     // A task each, so that a listener that throws disturbs neither the others nor the protocol.
     if (changed) for (const listener of listeners) queueMicrotask(() => listener(user))
   }
 
-  async function obtain(lease: Lease, path: string, body: object, device?: boolean): Promise<Grant> {
+  async function obtain(lease: Lease, path: string, body: object, device?: boolean): Promise<Access> {
     lease.check()
     const age = stopwatch()
     const answer = await send<{ accessToken: string; expiresIn: number; refreshToken?: string }>(path, {
@@ -125,17 +125,17 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
 
   /** `refused` is a token that just met a 401. If another call has replaced it since, that needs no second refresh. */
   async function token(refused?: string): Promise<string | undefined> {
-    if (grant !== null && (!grant?.fresh() || grant.token === refused)) await restore(true)
-    return grant?.token
+    if (access !== null && (!access?.fresh() || access.token === refused)) await restore(true)
+    return access?.token
   }
 
   async function restore(force?: boolean): Promise<User | null> {
     try {
-      if (force || !grant?.fresh()) await refresh()
+      if (force || !access?.fresh()) await refresh()
     } catch (error) {
       if (!hasStatus(error, 401)) throw error
     }
-    return grant?.user ?? null
+    return access?.user ?? null
   }
 
   // A message may be stale when it is read, so it only says to look at the record.
@@ -143,8 +143,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     exclusive(async () => {
       const { sid } = await store.read()
       if (!sid) adopt(null)
-      else if (sid !== grant?.sid) {
-        grant = grant ? { ...grant, fresh: () => false } : undefined
+      else if (sid !== access?.sid) {
+        access = access ? { ...access, fresh: () => false } : undefined
         refresh().catch(() => {})
       }
     }).catch(() => {})
@@ -152,7 +152,7 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
   channel?.addEventListener('message', catchUp)
 
   return {
-    current: (): Grant | null | undefined => grant,
+    current: (): Access | null | undefined => access,
     refresh,
     restore,
     token,

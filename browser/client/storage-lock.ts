@@ -1,4 +1,4 @@
-import type { Turns } from './cross-origin-lock.ts'
+import type { LockedStore } from './cross-origin-lock.ts'
 import { createLock, enqueue, type Work } from './lock.ts'
 import { type ClientStorage, createStore, type Saved } from './store.ts'
 
@@ -6,7 +6,7 @@ import { type ClientStorage, createStore, type Saved } from './store.ts'
  * Turns for the body transport. Two storage objects may lead to one store, or to two people's. Only what they hold
  * tells which, so the lock is that of the stored session.
  */
-export function storageTurns(name: string, storage: ClientStorage): Turns {
+export function createStorageLock(name: string, storage: ClientStorage): LockedStore {
   const store = createStore(name, storage)
   /** The record as the current turn found it. */
   let found: Saved

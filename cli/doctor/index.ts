@@ -57,7 +57,7 @@ async function* checkLegacyPanel(settings: Settings): AsyncGenerator<Finding> {
 }
 
 /** Looks, and changes nothing: it neither migrates nor sends mail. */
-export async function* checkUp(env: NodeJS.ProcessEnv): AsyncGenerator<Finding> {
+export async function* examine(env: NodeJS.ProcessEnv): AsyncGenerator<Finding> {
   let settings: Settings
   try {
     settings = settingsFromEnv(env)

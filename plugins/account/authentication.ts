@@ -11,8 +11,8 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createAuthentication({ db, accessTokens, families, legacyPanelAuth, clientCredentials }: App) {
-  const standingOfSession = batched((ids: readonly string[]) => families.standings(db.pool, ids))
+function createAuthentication({ db, accessTokens, sessionStore, legacyPanelAuth, clientCredentials }: App) {
+  const statusOfSession = batched((ids: readonly string[]) => sessionStore.statuses(db.pool, ids))
 
   /** The claims of a live access token of our own. A database that cannot tell throws, and never says "not live". */
   async function liveClaims(token: string): Promise<Claims | undefined> {
@@ -21,7 +21,7 @@ function createAuthentication({ db, accessTokens, families, legacyPanelAuth, cli
     const live =
       claims.assurance === 'service'
         ? await clientCredentials.isLive(claims)
-        : isActive(await standingOfSession(claims.sid))
+        : isActive(await statusOfSession(claims.sid))
     return live ? claims : undefined
   }
 
@@ -40,6 +40,6 @@ function createAuthentication({ db, accessTokens, families, legacyPanelAuth, cli
 
 export default decorator(
   'authentication',
-  ['db', 'accessTokens', 'families', 'legacyPanelAuth', 'clientCredentials'],
+  ['db', 'accessTokens', 'sessionStore', 'legacyPanelAuth', 'clientCredentials'],
   createAuthentication,
 )

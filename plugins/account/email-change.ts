@@ -1,11 +1,11 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Account } from '../identity/account-store.ts'
 import type { Link } from '../identity/account-token-store.ts'
-import { concealed } from '../lockout/minimum-duration.ts'
+import { withMinimumDuration } from '../lockout/minimum-duration.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Caller, Owner } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
 
@@ -17,9 +17,14 @@ declare module '../platform/decorator.ts' {
 
 function createEmailChange(app: App) {
   const { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, attempts } = app
-  const { registration, reauthentication, freshProof, mailedLinks, credentialChanges } = app
+  const { registration, reauthentication, stepUp, mailedLinks, credentialChanges } = app
 
-  async function move(tx: Transaction, token: string, { subjectId, email }: Link, client: Client): Promise<void> {
+  async function move(
+    tx: Transaction,
+    token: string,
+    { subjectId, email }: Link,
+    origin: RequestOrigin,
+  ): Promise<void> {
     await lockout.clear(tx, lockout.emailBucket(email))
     const subject = subjectId && (await identityDirectory.lockSubject(tx, subjectId))
     await accountTokens.emailChange.consume(tx, token)
@@ -32,13 +37,13 @@ function createEmailChange(app: App) {
     await credentialChanges.apply(tx, { kind: 'email_changed', subjectId: subject.id })
     await accountTokens.voidRegistrations(tx, email)
     await mailer.queue(tx, { kind: 'email_changed', to: account.email, subjectId })
-    await audit.record(tx, { kind: 'email_changed', subjectId, client })
+    await audit.record(tx, { kind: 'email_changed', subjectId, origin })
   }
 
   return {
     /** The caller sees the same, in the response and in their own mailbox, whether or not the address is taken. */
     async request(caller: Caller, input: Proof & { email: string }): Promise<void> {
-      await attempts.countCall('change email', caller.client)
+      await attempts.countCall('change email', caller.origin)
       const email = normalizeEmail(input.email)
       if (email === (await reauthentication.accountOf(caller)).email) {
         throw badField('invalid_request', 'email', 'is your address already')
@@ -62,22 +67,22 @@ function createEmailChange(app: App) {
           await mailer.queue(tx, { kind, to: email, subjectId: holder?.subjectId ?? subjectId, token })
         }
         await mailer.queue(tx, { kind: 'email_change_requested', to: current, subjectId })
-        await audit.record(tx, { kind: 'email_change_requested', subjectId, client: caller.client })
+        await audit.record(tx, { kind: 'email_change_requested', subjectId, origin: caller.origin })
       }
       // The mailbox can reset the password and so suspend every passkey: moving it needs all that a factor does.
-      await concealed(freshProof.withProof(caller, input, sendMail, spendQuota))
+      await withMinimumDuration(stepUp.withProof(caller, input, sendMail, spendQuota))
     },
 
     /** It takes the password again: else one click on a stranger's link would put that stranger's password on an address. */
-    confirm(input: { token: string; password: string }, client: Client): Promise<void> {
-      return registration.redeemWithPassword(accountTokens.emailChange, input, client, (tx, link) =>
-        move(tx, input.token, link, client),
+    confirm(input: { token: string; password: string }, origin: RequestOrigin): Promise<void> {
+      return registration.redeemWithPassword(accountTokens.emailChange, input, origin, (tx, link) =>
+        move(tx, input.token, link, origin),
       )
     },
 
     /** For an imported account whose address was never verified. */
     async requestVerification(caller: Caller): Promise<void> {
-      await attempts.countCall('request verification', caller.client)
+      await attempts.countCall('request verification', caller.origin)
       const { email } = await reauthentication.accountOf(caller)
       await db.transaction(async (tx) => {
         if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return
@@ -103,7 +108,7 @@ export default decorator(
     'mailer',
     'registration',
     'reauthentication',
-    'freshProof',
+    'stepUp',
     'mailedLinks',
     'credentialChanges',
   ],

@@ -1,10 +1,10 @@
 import type { Executor, Transaction } from '../../db/connection.ts'
 import type { EventKind } from '../audit/audit-store.ts'
 import type { Subject } from '../identity/directory-store.ts'
-import type { LetterKind } from '../mail/templates.ts'
+import type { MailKind } from '../mail/templates.ts'
 import { PASSKEY_PROVIDER } from '../passkeys/passkey-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Actor, Client } from '../platform/request-origin.ts'
+import type { Actor, RequestOrigin } from '../platform/request-origin.ts'
 import type { StoredTotp } from '../totp/totp-store.ts'
 
 declare module '../platform/decorator.ts' {
@@ -28,12 +28,12 @@ const NOTICES = {
   passkey_confirmed: 'factors_changed',
   passkey_removed: 'factors_changed',
   factors_cleared: 'factors_changed',
-} as const satisfies Partial<Record<EventKind, LetterKind>>
+} as const satisfies Partial<Record<EventKind, MailKind>>
 
 /** What TOTP and passkeys have in common: which an account has, the notice of a change, and clearing them. */
 function createFactors(app: App) {
   const { settings, db, identityDirectory, accounts, totp, recoveryCodes, passkeys, audit, mailer } = app
-  const { credentialChanges, levers } = app
+  const { credentialChanges, revocation } = app
 
   async function activeTotp(on: Executor, subjectId: string): Promise<StoredTotp | undefined> {
     const stored = await totp.find(on, subjectId)
@@ -46,7 +46,7 @@ function createFactors(app: App) {
     for (const { id, suspended, rpId } of await passkeys.list(on, subjectId)) {
       if (suspended || rpId !== settings.passkeyDomain) continue
       const bound = await identityDirectory.resolve(on, { provider: PASSKEY_PROVIDER, providerSubject: id })
-      if (bound?.standing === 'active') return true
+      if (bound?.signInStatus === 'active') return true
     }
     return false
   }
@@ -56,7 +56,7 @@ function createFactors(app: App) {
     tx: Transaction,
     subject: Subject,
     kind: keyof typeof NOTICES,
-    by: Actor | { client: Client },
+    by: Actor | { origin: RequestOrigin },
   ): Promise<void> {
     const subjectId = subject.id
     const account = await accounts.findById(tx, subjectId)
@@ -69,7 +69,7 @@ function createFactors(app: App) {
   /** Its binding is revoked too, which ends the sessions that it began. */
   async function removePasskey(tx: Transaction, id: string, by: Partial<Actor>): Promise<void> {
     await passkeys.remove(tx, id)
-    await levers.changeBinding(tx, { provider: PASSKEY_PROVIDER, providerSubject: id }, 'revoked', by)
+    await revocation.changeBinding(tx, { provider: PASSKEY_PROVIDER, providerSubject: id }, 'revoked', by)
   }
 
   return {
@@ -115,7 +115,7 @@ export default decorator(
     'totp',
     'recoveryCodes',
     'passkeys',
-    'levers',
+    'revocation',
     'credentialChanges',
   ],
   createFactors,

@@ -23,7 +23,7 @@ function proofOf(caller: Caller, subject: Subject | undefined): string {
 }
 
 function createPasskeyEnrolment(app: App) {
-  const { settings, db, webauthn, identityDirectory, passkeys, attempts, reauthentication, factors, freshProof } = app
+  const { settings, db, webauthn, identityDirectory, passkeys, attempts, reauthentication, factors, stepUp } = app
 
   async function own(on: Executor, caller: Caller, id: string): Promise<Passkey> {
     const passkey = (await passkeys.list(on, caller.principal.subject.id)).find((listed) => listed.id === id)
@@ -39,9 +39,9 @@ function createPasskeyEnrolment(app: App) {
 
   return {
     async begin(caller: Caller, proof: Proof): Promise<object> {
-      await attempts.countCall('factors', caller.client)
-      await freshProof.requireVerified(caller)
-      const { subject, account, existing } = await freshProof.withProof(caller, proof, async (tx, owner) => ({
+      await attempts.countCall('factors', caller.origin)
+      await stepUp.requireVerified(caller)
+      const { subject, account, existing } = await stepUp.withProof(caller, proof, async (tx, owner) => ({
         ...owner,
         existing: await withRoom(tx, owner.subject.id),
       }))
@@ -52,11 +52,11 @@ function createPasskeyEnrolment(app: App) {
       caller: Caller,
       input: { credential: CredentialJson; name?: string },
     ): Promise<{ id: string; name: string }> {
-      await attempts.countCall('add passkey', caller.client)
+      await attempts.countCall('add passkey', caller.origin)
       const purpose = proofOf(caller, await identityDirectory.findSubject(db.pool, caller.principal.subject.id))
       const { challenge, ...credential } = await webauthn.verifyCreation(input.credential, purpose)
       const id = randomUUID()
-      const name = input.name?.trim() || (await deviceNamer())(caller.client.userAgent)
+      const name = input.name?.trim() || (await deviceNamer())(caller.origin.userAgent)
       await db.transaction(async (tx) => {
         const { subject } = await reauthentication.lockOwner(tx, caller)
         const subjectId = subject.id
@@ -70,7 +70,7 @@ function createPasskeyEnrolment(app: App) {
         }
         const binding = { provider: PASSKEY_PROVIDER, providerSubject: id, version: 1, state: 'active' } as const
         await identityDirectory.appendBinding(tx, { ...binding, subjectId })
-        await factors.announce(tx, subject, 'passkey_added', { client: caller.client })
+        await factors.announce(tx, subject, 'passkey_added', { origin: caller.origin })
       })
       return { id, name }
     },
@@ -85,25 +85,25 @@ function createPasskeyEnrolment(app: App) {
 
     /** Vouches for a passkey that a reset suspended. With no other factor, the new password is all the proof there is. */
     async confirm(caller: Caller, id: string, proof: Proof): Promise<void> {
-      await attempts.countCall('factors', caller.client)
-      await freshProof.withProof(caller, proof, async (tx, { subject }) => {
+      await attempts.countCall('factors', caller.origin)
+      await stepUp.withProof(caller, proof, async (tx, { subject }) => {
         if (!(await own(tx, caller, id)).suspended) return
         await passkeys.update(tx, id, { suspended: false })
-        await factors.announce(tx, subject, 'passkey_confirmed', { client: caller.client })
+        await factors.announce(tx, subject, 'passkey_confirmed', { origin: caller.origin })
       })
     },
 
     async remove(caller: Caller, id: string, proof: Proof): Promise<void> {
-      await attempts.countCall('factors', caller.client)
+      await attempts.countCall('factors', caller.origin)
       const { suspended } = await own(db.pool, caller, id)
-      const { client } = caller
+      const { origin } = caller
       async function work(tx: Transaction, { subject }: Owner): Promise<void> {
         if ((await own(tx, caller, id)).suspended !== suspended) throw new Problem('conflict')
-        await factors.removePasskey(tx, id, { client })
-        await factors.announce(tx, subject, 'passkey_removed', { client })
+        await factors.removePasskey(tx, id, { origin })
+        await factors.announce(tx, subject, 'passkey_removed', { origin })
       }
       // A suspended one protects nothing and may be a thief's, so the password is enough to be rid of it.
-      if (!suspended) return freshProof.withProof(caller, proof, work)
+      if (!suspended) return stepUp.withProof(caller, proof, work)
       return reauthentication.withPassword(caller, proof.password, async (tx, lock) => work(tx, await lock()))
     },
   }
@@ -111,16 +111,6 @@ function createPasskeyEnrolment(app: App) {
 
 export default decorator(
   'passkeyEnrolment',
-  [
-    'settings',
-    'db',
-    'identityDirectory',
-    'attempts',
-    'webauthn',
-    'passkeys',
-    'reauthentication',
-    'factors',
-    'freshProof',
-  ],
+  ['settings', 'db', 'identityDirectory', 'attempts', 'webauthn', 'passkeys', 'reauthentication', 'factors', 'stepUp'],
   createPasskeyEnrolment,
 )

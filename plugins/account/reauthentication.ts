@@ -4,7 +4,7 @@ import type { Subject } from '../identity/directory-store.ts'
 import { refused } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem, reword } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Principal } from '../sessions/principal.ts'
 
 declare module '../platform/decorator.ts' {
@@ -16,7 +16,7 @@ declare module '../platform/decorator.ts' {
 /** A signed-in user making a request. */
 export interface Caller {
   principal: Principal
-  client: Client
+  origin: RequestOrigin
 }
 
 export interface Owner {
@@ -25,7 +25,15 @@ export interface Owner {
 }
 
 /** What a change to one's own account must show, beyond an access token that may have been stolen. */
-function createReauthentication({ db, passwordHasher, identityDirectory, accounts, families, lockout, attempts }: App) {
+function createReauthentication({
+  db,
+  passwordHasher,
+  identityDirectory,
+  accounts,
+  sessionStore,
+  lockout,
+  attempts,
+}: App) {
   async function accountOf({ principal }: Caller): Promise<Account> {
     const account = await accounts.findById(db.pool, principal.subject.id)
     if (!account) throw new Problem('invalid_token')
@@ -36,7 +44,7 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
   async function lockOwner(tx: Transaction, { principal }: Caller): Promise<Owner> {
     const subject = await identityDirectory.lockSubject(tx, principal.subject.id)
     const account = await accounts.findById(tx, principal.subject.id)
-    if (!subject || !account || !(await families.isLive(tx, principal.authenticationId)))
+    if (!subject || !account || !(await sessionStore.isLive(tx, principal.authenticationId)))
       throw new Problem('invalid_token')
     return { subject, account }
   }
@@ -62,12 +70,12 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
         return owner
       }
       const judged = attempts.judge<Result>({
-        client: caller.client,
+        origin: caller.origin,
         bucket: lockout.emailBucket(email),
         sessionId: caller.principal.authenticationId,
         failureEvent: 'reauthentication_failed',
         check: async () =>
-          (await passwordHasher.verify(passwordHash ?? passwordHasher.dummy, password))
+          (await passwordHasher.verify(passwordHash ?? passwordHasher.decoy, password))
             ? { subjectId, accept: (tx) => work(tx, () => lock(tx)) }
             : { subjectId, refusal: 'wrong_password' },
       })
@@ -79,6 +87,6 @@ function createReauthentication({ db, passwordHasher, identityDirectory, account
 
 export default decorator(
   'reauthentication',
-  ['db', 'passwordHasher', 'identityDirectory', 'accounts', 'families', 'lockout', 'attempts'],
+  ['db', 'passwordHasher', 'identityDirectory', 'accounts', 'sessionStore', 'lockout', 'attempts'],
   createReauthentication,
 )

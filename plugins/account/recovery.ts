@@ -1,10 +1,10 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Purpose } from '../identity/account-token-store.ts'
-import { concealed } from '../lockout/minimum-duration.ts'
+import { withMinimumDuration } from '../lockout/minimum-duration.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -22,7 +22,7 @@ function createRecovery(app: App) {
   const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens, credentialChanges } = app
   const { lockout, audit, mailer, attempts, mailedLinks, knownDevices } = app
 
-  async function mailResetLink(tx: Transaction, email: string, client: Client): Promise<void> {
+  async function mailResetLink(tx: Transaction, email: string, origin: RequestOrigin): Promise<void> {
     if (!(await mailedLinks.mayMail(tx, accountTokens.passwordReset, email))) return
     const subjectId = (await accounts.findByEmail(tx, email))?.subjectId ?? ''
     // Without the lock, a link issued now could escape a disable or a change of address that voids the others.
@@ -32,7 +32,7 @@ function createRecovery(app: App) {
     }
     const token = await accountTokens.passwordReset.issue(tx, { subjectId, email })
     await mailer.queue(tx, { kind: 'password_reset', to: email, subjectId, token })
-    await audit.record(tx, { kind: 'password_reset_requested', subjectId, client })
+    await audit.record(tx, { kind: 'password_reset_requested', subjectId, origin })
   }
 
   /** Returns the token of the device, which is known from now on. */
@@ -40,10 +40,10 @@ function createRecovery(app: App) {
     links: Purpose,
     kind: 'password_reset' | 'initial_password_set',
     { token, password }: Redemption,
-    client: Client,
+    origin: RequestOrigin,
     field = 'password',
   ): Promise<string> {
-    const { subjectId, email } = await mailedLinks.open(links, token, client)
+    const { subjectId, email } = await mailedLinks.open(links, token, origin)
     passwordPolicy.check(password, email, field)
     const passwordHash = await passwordHasher.hash(password)
     return db.transaction(async (tx) => {
@@ -56,28 +56,28 @@ function createRecovery(app: App) {
       await identityDirectory.updateSubject(tx, subject)
       await credentialChanges.apply(tx, { kind: 'password_reset', subjectId: subject.id })
       if (kind === 'password_reset') await mailer.queue(tx, { kind: 'password_changed', to: email, subjectId })
-      await audit.record(tx, { kind, subjectId, client })
-      return knownDevices.remember(tx, subject.id, client)
+      await audit.record(tx, { kind, subjectId, origin })
+      return knownDevices.remember(tx, subject.id, origin)
     })
   }
 
-  const redeem = passwordHasher.rationed(setPassword)
+  const redeem = passwordHasher.withLoadShedding(setPassword)
 
   return {
     redeem,
 
-    async requestReset(address: string, client: Client): Promise<void> {
+    async requestReset(address: string, origin: RequestOrigin): Promise<void> {
       const email = normalizeEmail(address)
-      await attempts.countCall('request reset', client)
-      await concealed(db.transaction((tx) => mailResetLink(tx, email, client)))
+      await attempts.countCall('request reset', origin)
+      await withMinimumDuration(db.transaction((tx) => mailResetLink(tx, email, origin)))
     },
 
-    resetPassword(input: Redemption, client: Client): Promise<string> {
-      return redeem(accountTokens.passwordReset, 'password_reset', input, client)
+    resetPassword(input: Redemption, origin: RequestOrigin): Promise<string> {
+      return redeem(accountTokens.passwordReset, 'password_reset', input, origin)
     },
 
-    setInitialPassword(input: Redemption, client: Client): Promise<string> {
-      return redeem(accountTokens.initialPassword, 'initial_password_set', input, client)
+    setInitialPassword(input: Redemption, origin: RequestOrigin): Promise<string> {
+      return redeem(accountTokens.initialPassword, 'initial_password_set', input, origin)
     },
   }
 }

@@ -1,10 +1,10 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Link, Purpose } from '../identity/account-token-store.ts'
-import { concealed } from '../lockout/minimum-duration.ts'
+import { withMinimumDuration } from '../lockout/minimum-duration.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -25,7 +25,7 @@ function createRegistration(app: App) {
   const { lockout, audit, mailer, attempts, enrolment, mailedLinks, knownDevices, recovery } = app
 
   /** Returns the token of the device, which is known from now on. */
-  async function complete(tx: Transaction, token: string, link: Link, client: Client): Promise<string> {
+  async function complete(tx: Transaction, token: string, link: Link, origin: RequestOrigin): Promise<string> {
     const { subjectId, email, passwordHash } = link
     // Logins tried before the account existed must not lock out its new owner.
     await lockout.clear(tx, lockout.emailBucket(email))
@@ -34,55 +34,55 @@ function createRegistration(app: App) {
     if (subject) {
       await accounts.markVerified(tx, subject.id)
       await identityDirectory.updateSubject(tx, subject)
-      await audit.record(tx, { kind: 'email_verified', subjectId, client })
-      return knownDevices.remember(tx, subject.id, client)
+      await audit.record(tx, { kind: 'email_verified', subjectId, origin })
+      return knownDevices.remember(tx, subject.id, origin)
     }
     const created = await enrolment.createUser(tx, { email, emailVerified: true, passwordHash })
-    await audit.record(tx, { kind: 'user_registered', subjectId: created, client })
-    return knownDevices.remember(tx, created, client)
+    await audit.record(tx, { kind: 'user_registered', subjectId: created, origin })
+    return knownDevices.remember(tx, created, origin)
   }
 
   /** A link that proves an address must come with the password of its registration, or of the account that asked for it. */
   async function checkLink<Result>(
     links: Purpose,
     { token, password }: { token: string; password: string },
-    client: Client,
+    origin: RequestOrigin,
     redeem: (tx: Transaction, link: Link) => Promise<Result>,
   ): Promise<Result> {
-    const link = await mailedLinks.open(links, token, client)
+    const link = await mailedLinks.open(links, token, origin)
     const { subjectId } = link
     const holder = subjectId ? await accounts.findForPassword(db.pool, subjectId) : link
     return attempts.judge({
-      client,
+      origin,
       bucket: lockout.verificationBucket(link.email),
       subjectId,
       failureEvent: 'email_verification_failed',
       check: async () =>
-        (await passwordHasher.verify(holder?.passwordHash ?? passwordHasher.dummy, password))
+        (await passwordHasher.verify(holder?.passwordHash ?? passwordHasher.decoy, password))
           ? { subjectId, accept: (tx) => redeem(tx, link) }
           : { subjectId, refusal: 'wrong_password' },
     })
   }
 
-  async function replacePassword(token: string, password: string, client: Client): Promise<string> {
+  async function replacePassword(token: string, password: string, origin: RequestOrigin): Promise<string> {
     const links = accountTokens.emailVerification
-    const link = await mailedLinks.open(links, token, client)
+    const link = await mailedLinks.open(links, token, origin)
     // On an account that exists already this is a reset, and it must shut out whoever knew the old password.
-    if (link.subjectId) return recovery.redeem(links, 'password_reset', { token, password }, client, 'newPassword')
+    if (link.subjectId) return recovery.redeem(links, 'password_reset', { token, password }, origin, 'newPassword')
     passwordPolicy.check(password, link.email, 'newPassword')
     const passwordHash = await passwordHasher.hash(password)
-    return db.transaction((tx) => complete(tx, token, { ...link, passwordHash }, client))
+    return db.transaction((tx) => complete(tx, token, { ...link, passwordHash }, origin))
   }
 
   /** Creates no account. The password waits with its own link, so nobody can plant one on another's address. */
-  async function register(input: { email: string; password: string }, client: Client): Promise<void> {
+  async function register(input: { email: string; password: string }, origin: RequestOrigin): Promise<void> {
     if (!settings.registrationEnabled) throw new Problem('registration_disabled')
-    await attempts.countCall('register', client)
+    await attempts.countCall('register', origin)
     const email = normalizeEmail(input.email)
     passwordPolicy.check(input.password, email)
     // Paid for a taken address too, where it is thrown away.
     const passwordHash = await passwordHasher.hash(input.password)
-    await concealed(
+    await withMinimumDuration(
       db.transaction(async (tx) => {
         // Or a verification that commits now would miss this registration when it voids the others.
         await lockout.hold(tx, lockout.emailBucket(email))
@@ -98,21 +98,21 @@ function createRegistration(app: App) {
     )
   }
 
-  const redeemWithPassword = passwordHasher.rationed(checkLink)
-  const redeemWithNewPassword = passwordHasher.rationed(replacePassword)
+  const redeemWithPassword = passwordHasher.withLoadShedding(checkLink)
+  const redeemWithNewPassword = passwordHasher.withLoadShedding(replacePassword)
 
   return {
-    register: passwordHasher.rationed(register),
+    register: passwordHasher.withLoadShedding(register),
 
     /** Returns the device's token. */
-    async verifyEmail({ token, password, newPassword }: Verification, client: Client): Promise<string> {
+    async verifyEmail({ token, password, newPassword }: Verification, origin: RequestOrigin): Promise<string> {
       if (password === undefined) {
         if (newPassword === undefined) throw badField('invalid_request', 'password', 'or newPassword is required')
-        return redeemWithNewPassword(token, newPassword, client)
+        return redeemWithNewPassword(token, newPassword, origin)
       }
       if (newPassword !== undefined) throw badField('invalid_request', 'newPassword', 'cannot be given with password')
-      return redeemWithPassword(accountTokens.emailVerification, { token, password }, client, (tx, link) =>
-        complete(tx, token, link, client),
+      return redeemWithPassword(accountTokens.emailVerification, { token, password }, origin, (tx, link) =>
+        complete(tx, token, link, origin),
       )
     },
 

@@ -29,8 +29,8 @@ export interface SessionView {
 }
 
 function createSelfService(app: App) {
-  const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, credentialChanges, families } = app
-  const { audit, mailer, attempts, reauthentication, deletion, freshProof } = app
+  const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, credentialChanges, sessionStore } = app
+  const { audit, mailer, attempts, reauthentication, deletion, stepUp } = app
 
   return {
     async profile(caller: Caller): Promise<Profile> {
@@ -42,39 +42,41 @@ function createSelfService(app: App) {
 
     async sessions(subjectId: string, currentId?: string): Promise<SessionView[]> {
       const deviceOf = await deviceNamer()
-      return (await families.listLive(db.pool, subjectId)).map(({ id, userAgent, address, assurance, ...times }) => ({
-        id,
-        current: id === currentId,
-        device: deviceOf(userAgent),
-        userAgent,
-        address,
-        assurance,
-        authenticatedAt: times.authenticatedAt.toISOString(),
-        lastUsedAt: times.lastUsedAt.toISOString(),
-      }))
+      return (await sessionStore.listLive(db.pool, subjectId)).map(
+        ({ id, userAgent, address, assurance, ...times }) => ({
+          id,
+          current: id === currentId,
+          device: deviceOf(userAgent),
+          userAgent,
+          address,
+          assurance,
+          authenticatedAt: times.authenticatedAt.toISOString(),
+          lastUsedAt: times.lastUsedAt.toISOString(),
+        }),
+      )
     },
 
     /** Ends one of the caller's sessions or, with no id, all but the calling one. */
     async endSessions(caller: Caller, id?: string): Promise<void> {
       const filter = id ? { id } : { except: caller.principal.authenticationId }
-      await families.inTurn(caller.principal.subject.id, () =>
+      await sessionStore.queued(caller.principal.subject.id, () =>
         db.transaction(async (tx) => {
           const { subject } = await reauthentication.lockOwner(tx, caller)
-          const count = await families.revoke(tx, subject.id, 'sessions_ended', filter)
+          const count = await sessionStore.revoke(tx, subject.id, 'sessions_ended', filter)
           if (count === 0 && id) throw new Problem('not_found', { detail: 'You have no such session.' })
           if (count === 0) return
           await audit.record(tx, {
             kind: 'sessions_ended',
             subjectId: subject.id,
             detail: { count },
-            client: caller.client,
+            origin: caller.origin,
           })
         }),
       )
     },
 
     async changePassword(caller: Caller, input: { currentPassword: string; newPassword: string }): Promise<void> {
-      await attempts.countCall('change password', caller.client)
+      await attempts.countCall('change password', caller.origin)
       passwordPolicy.check(input.newPassword, (await reauthentication.accountOf(caller)).email, 'newPassword')
       // Before the check, not after it: on a locked address, the extra time would show that a guess was right.
       const passwordHash = await passwordHasher.hash(input.newPassword)
@@ -86,13 +88,13 @@ function createSelfService(app: App) {
         const keepSession = caller.principal.authenticationId
         await credentialChanges.apply(tx, { kind: 'password_changed', subjectId, keepSession })
         await mailer.queue(tx, { kind: 'password_changed', to: account.email, subjectId })
-        await audit.record(tx, { kind: 'password_changed', subjectId, client: caller.client })
+        await audit.record(tx, { kind: 'password_changed', subjectId, origin: caller.origin })
       })
     },
 
     async deleteAccount(caller: Caller, proof: Proof): Promise<void> {
-      await attempts.countCall('delete account', caller.client)
-      await freshProof.withProof(caller, proof, async (tx, { subject, account }) => {
+      await attempts.countCall('delete account', caller.origin)
+      await stepUp.withProof(caller, proof, async (tx, { subject, account }) => {
         await deletion.erase(tx, subject)
         await mailer.queue(tx, { kind: 'account_deleted', to: account.email })
       })
@@ -107,14 +109,14 @@ export default decorator(
     'passwordHasher',
     'identityDirectory',
     'accounts',
-    'families',
+    'sessionStore',
     'audit',
     'passwordPolicy',
     'mailer',
     'attempts',
     'reauthentication',
     'deletion',
-    'freshProof',
+    'stepUp',
     'credentialChanges',
   ],
   createSelfService,

@@ -6,7 +6,7 @@ import type { Caller, Owner } from './reauthentication.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    freshProof: ReturnType<typeof createFreshProof>
+    stepUp: ReturnType<typeof createStepUp>
   }
 }
 
@@ -20,7 +20,7 @@ export interface Proof {
 const FRESH_MS = 5 * 60_000
 
 /** What a signed-in user must show before a change that a stolen session should not be able to make. */
-function createFreshProof({ db, reauthentication, codeCheck, factors }: App) {
+function createStepUp({ db, reauthentication, codeCheck, factors }: App) {
   /** For the caller of an /account route, whose token a 401 would put in doubt. */
   async function withCode<Result>(
     caller: Caller,
@@ -29,7 +29,7 @@ function createFreshProof({ db, reauthentication, codeCheck, factors }: App) {
     work: (tx: Transaction, owner: Owner) => Promise<Result>,
     before?: (tx: Transaction) => Promise<void>,
   ): Promise<Result> {
-    const from = { client: caller.client, sessionId: caller.principal.authenticationId }
+    const from = { origin: caller.origin, sessionId: caller.principal.authenticationId }
     const judged = codeCheck.judge(stored, code, from, async (tx, spend) => {
       await before?.(tx)
       const owner = await reauthentication.lockOwner(tx, caller)
@@ -78,4 +78,4 @@ function createFreshProof({ db, reauthentication, codeCheck, factors }: App) {
   }
 }
 
-export default decorator('freshProof', ['db', 'reauthentication', 'codeCheck', 'factors'], createFreshProof)
+export default decorator('stepUp', ['db', 'reauthentication', 'codeCheck', 'factors'], createStepUp)

@@ -13,20 +13,20 @@ declare module '../platform/decorator.ts' {
 /** Seconds for which the proof given at the start of an enrolment still counts. */
 const PENDING_LIFETIME = 900
 
-function createTotpEnrolment({ settings, db, totp, recoveryCodes, attempts, codeCheck, factors, freshProof }: App) {
+function createTotpEnrolment({ settings, db, totp, recoveryCodes, attempts, codeCheck, factors, stepUp }: App) {
   async function requireOn(caller: Caller): Promise<void> {
-    await attempts.countCall('factors', caller.client)
+    await attempts.countCall('factors', caller.origin)
     const { totp: on } = await factors.summary(caller.principal.subject.id)
     if (!on) throw new Problem('conflict', { detail: 'No authenticator app is set up.' })
   }
 
   return {
     async begin(caller: Caller, proof: Proof): Promise<{ secret: string; uri: string }> {
-      await attempts.countCall('factors', caller.client)
-      await freshProof.requireVerified(caller)
+      await attempts.countCall('factors', caller.origin)
+      await stepUp.requireVerified(caller)
       // The parameters that every authenticator app supports.
       const key = { secret: randomBytes(20), algorithm: 'SHA1', digits: 6, period: 30 } as const
-      const email = await freshProof.withProof(caller, proof, async (tx, { account }) => {
+      const email = await stepUp.withProof(caller, proof, async (tx, { account }) => {
         if (await totp.begin(tx, account.subjectId, key, caller.principal.authenticationId)) return account.email
         throw new Problem('conflict', { detail: 'An authenticator app is set up already. Remove it first.' })
       })
@@ -41,27 +41,27 @@ function createTotpEnrolment({ settings, db, totp, recoveryCodes, attempts, code
           detail: 'This session has no set-up under way, or it has expired. Start again.',
         })
       }
-      return freshProof.withCode(caller, stored, code, async (tx, { subject }) => {
+      return stepUp.withCode(caller, stored, code, async (tx, { subject }) => {
         const codes = await recoveryCodes.replace(tx, subject.id)
-        await factors.announce(tx, subject, 'totp_enabled', { client: caller.client })
+        await factors.announce(tx, subject, 'totp_enabled', { origin: caller.origin })
         return codes
       })
     },
 
     async remove(caller: Caller, proof: Proof): Promise<void> {
       await requireOn(caller)
-      await freshProof.withProof(caller, proof, async (tx, { subject }) => {
+      await stepUp.withProof(caller, proof, async (tx, { subject }) => {
         await totp.remove(tx, subject.id)
         await recoveryCodes.remove(tx, subject.id)
-        await factors.announce(tx, subject, 'totp_removed', { client: caller.client })
+        await factors.announce(tx, subject, 'totp_removed', { origin: caller.origin })
       })
     },
 
     async replaceRecoveryCodes(caller: Caller, proof: Proof): Promise<string[]> {
       await requireOn(caller)
-      return freshProof.withProof(caller, proof, async (tx, { subject }) => {
+      return stepUp.withProof(caller, proof, async (tx, { subject }) => {
         const codes = await recoveryCodes.replace(tx, subject.id)
-        await factors.announce(tx, subject, 'recovery_codes_replaced', { client: caller.client })
+        await factors.announce(tx, subject, 'recovery_codes_replaced', { origin: caller.origin })
         return codes
       })
     },
@@ -70,6 +70,6 @@ function createTotpEnrolment({ settings, db, totp, recoveryCodes, attempts, code
 
 export default decorator(
   'totpEnrolment',
-  ['settings', 'db', 'attempts', 'totp', 'recoveryCodes', 'codeCheck', 'factors', 'freshProof'],
+  ['settings', 'db', 'attempts', 'totp', 'recoveryCodes', 'codeCheck', 'factors', 'stepUp'],
   createTotpEnrolment,
 )

@@ -2,7 +2,7 @@ import type { FactorSummary } from '../account/factors.ts'
 import type { SessionView } from '../account/self-service.ts'
 import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { type Actor, describeClient, parseAddress } from '../platform/request-origin.ts'
+import { type Actor, describeOrigin, parseAddress } from '../platform/request-origin.ts'
 import { LEGACY_PROVIDER } from '../sessions/principal.ts'
 import { MAX_FAILURES } from '../totp/totp-store.ts'
 import type { BindingView, EventView, MailView } from './queries.ts'
@@ -39,7 +39,7 @@ function createDiagnosis({
   db,
   lockout,
   userAdmin,
-  records,
+  adminQueries,
   selfService,
   totp,
   factors,
@@ -47,11 +47,11 @@ function createDiagnosis({
   knownDevices,
 }: App) {
   /** A blocked client's attempts are not recorded, so every address that the person has lately come from is checked. */
-  async function blockedClients(account: Account, seen: { address: string | null }[]): Promise<Obstacle[]> {
+  async function blockedAddresses(account: Account, seen: { address: string | null }[]): Promise<Obstacle[]> {
     const obstacles: Obstacle[] = []
     for (const address of [...new Set(seen.flatMap((item) => item.address ?? []))].slice(0, RECENT)) {
-      const client = describeClient(parseAddress(address), undefined)
-      const { client: wait } = await lockout.peek(db.pool, client, lockout.emailBucket(account.email))
+      const origin = describeOrigin(parseAddress(address), undefined)
+      const { ip: wait } = await lockout.peek(db.pool, origin, lockout.emailBucket(account.email))
       const detail = `Their client ${address} is blocked for ${wait} s more, but for devices that the account knows. If that is your proxy, set TRUST_PROXY.`
       if (wait > 0) obstacles.push({ code: 'client_blocked', detail })
     }
@@ -83,9 +83,9 @@ function createDiagnosis({
 
   async function report(user: string): Promise<UserReport> {
     const { subject, account } = await userAdmin.find(user)
-    const bindings = await records.bindingsOf(subject.id)
-    const { events: recentEvents } = await records.events({ subject: subject.id, limit: RECENT })
-    const { mail: unsentMail } = await records.mail({ subjectId: subject.id, limit: RECENT })
+    const bindings = await adminQueries.bindingsOf(subject.id)
+    const { events: recentEvents } = await adminQueries.events({ subject: subject.id, limit: RECENT })
+    const { mail: unsentMail } = await adminQueries.mail({ subjectId: subject.id, limit: RECENT })
     const sessions = await selfService.sessions(subject.id)
     const revoked = bindings.find(
       ({ provider, state }) => state === 'revoked' && (provider === PASSWORD_PROVIDER || provider === LEGACY_PROVIDER),
@@ -105,7 +105,7 @@ function createDiagnosis({
         detail: 'It has no password yet. They can reset it, or `users invite` mails them a link.',
       },
       ...(account ? await lockouts(account) : []),
-      ...(account ? await blockedClients(account, [...recentEvents.filter(({ actor }) => !actor), ...sessions]) : []),
+      ...(account ? await blockedAddresses(account, [...recentEvents.filter(({ actor }) => !actor), ...sessions]) : []),
     ].filter((obstacle) => obstacle !== false)
 
     const password = account?.passwordHash ? (account.hashKind ?? 'own') : 'none'
@@ -134,6 +134,6 @@ function createDiagnosis({
 
 export default decorator(
   'diagnosis',
-  ['db', 'totp', 'lockout', 'userAdmin', 'records', 'selfService', 'factors', 'codeCheck', 'knownDevices'],
+  ['db', 'totp', 'lockout', 'userAdmin', 'adminQueries', 'selfService', 'factors', 'codeCheck', 'knownDevices'],
   createDiagnosis,
 )

@@ -19,7 +19,7 @@ function createHousekeeping({
   log,
   lockout,
   accountTokens,
-  families,
+  sessionStore,
   outbox,
   audit,
   peppers,
@@ -28,7 +28,7 @@ function createHousekeeping({
   knownDevices,
 }: App) {
   const cleanUp = jobs.every('clean-up', 60, async (signal) => {
-    let stores = [lockout, accountTokens, families, outbox, audit, challenges, passkeys, knownDevices]
+    let stores = [lockout, accountTokens, sessionStore, outbox, audit, challenges, passkeys, knownDevices]
     // In turns, so that one store's backlog does not hold up the others.
     while (stores.length > 0 && !signal.aborted) {
       const started = performance.now()
@@ -71,7 +71,7 @@ export default decorator(
     'jobs',
     'lockout',
     'accountTokens',
-    'families',
+    'sessionStore',
     'outbox',
     'audit',
     'peppers',

@@ -9,7 +9,7 @@ import { type Paging, page } from './paging.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    records: ReturnType<typeof createRecords>
+    adminQueries: ReturnType<typeof createAdminQueries>
   }
 }
 
@@ -32,7 +32,7 @@ export function viewBinding(binding: Binding): BindingView {
 }
 
 /** What operators look up besides users: events, bindings and mail that has not gone. */
-function createRecords({ db, audit, identityDirectory, outbox, userAdmin }: App) {
+function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }: App) {
   return {
     /** Newest first. */
     async events(query: EventQuery): Promise<{ events: EventView[]; next: string | null }> {
@@ -84,4 +84,8 @@ function createRecords({ db, audit, identityDirectory, outbox, userAdmin }: App)
   }
 }
 
-export default decorator('records', ['db', 'audit', 'identityDirectory', 'outbox', 'userAdmin'], createRecords)
+export default decorator(
+  'adminQueries',
+  ['db', 'audit', 'identityDirectory', 'outbox', 'userAdmin'],
+  createAdminQueries,
+)

@@ -18,7 +18,7 @@ declare module '../platform/decorator.ts' {
 export type WithSecret = ServiceAccount & { clientSecret: string }
 
 /** Managing service accounts, each by name or client id. With `version`, a change since then is a conflict. */
-function createServiceAccounts({ settings, db, identityDirectory, serviceClients, audit, levers }: App) {
+function createServiceAccounts({ settings, db, identityDirectory, serviceClients, audit, revocation }: App) {
   async function find(on: Executor, nameOrId: string): Promise<ServiceAccount> {
     const [account] = await serviceClients.list(on, nameOrId)
     if (!account) throw new Problem('not_found', { detail: 'No service account has that name or client id.' })
@@ -82,7 +82,7 @@ function createServiceAccounts({ settings, db, identityDirectory, serviceClients
 
     async setStatus(nameOrId: string, to: 'active' | 'disabled', by: Actor, version?: number): Promise<ServiceAccount> {
       const { clientId } = await find(db.pool, nameOrId)
-      await levers.setStatus(clientId, to, by, version)
+      await revocation.setStatus(clientId, to, by, version)
       return find(db.pool, clientId)
     },
   }
@@ -90,6 +90,6 @@ function createServiceAccounts({ settings, db, identityDirectory, serviceClients
 
 export default decorator(
   'serviceAccounts',
-  ['settings', 'db', 'identityDirectory', 'serviceClients', 'audit', 'levers'],
+  ['settings', 'db', 'identityDirectory', 'serviceClients', 'audit', 'revocation'],
   createServiceAccounts,
 )

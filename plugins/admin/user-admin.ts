@@ -47,7 +47,8 @@ function filterFor(search: string): UserFilter {
 }
 
 function createUserAdmin(app: App) {
-  const { db, identityDirectory, accounts, families, lockout, audit, userSearch, levers, deletion, enrolment } = app
+  const { db, identityDirectory, accounts, sessionStore, lockout, audit, userSearch, revocation, deletion, enrolment } =
+    app
   const { totp, factors, codeCheck } = app
 
   async function find(user: string): Promise<FoundUser> {
@@ -67,7 +68,7 @@ function createUserAdmin(app: App) {
     (status: 'active' | 'disabled'): UserAction =>
     async (user, by, version) => {
       const { subject, account } = await find(user)
-      return summarize({ subject: await levers.setStatus(subject.id, status, by, version), account })
+      return summarize({ subject: await revocation.setStatus(subject.id, status, by, version), account })
     }
 
   /** For what only a user with an account can undergo. `before` takes the locks that come before the subject's. */
@@ -131,7 +132,7 @@ function createUserAdmin(app: App) {
     'clear-factors': change(factors.clear),
 
     logout: change(async (tx, { id }, by) => {
-      const count = await families.revoke(tx, id, 'sessions_ended')
+      const count = await sessionStore.revoke(tx, id, 'sessions_ended')
       await audit.record(tx, { kind: 'sessions_ended', subjectId: id, detail: { count }, ...by })
     }),
 
@@ -145,12 +146,12 @@ export default decorator(
     'db',
     'identityDirectory',
     'accounts',
-    'families',
+    'sessionStore',
     'audit',
     'totp',
     'userSearch',
     'lockout',
-    'levers',
+    'revocation',
     'deletion',
     'enrolment',
     'factors',

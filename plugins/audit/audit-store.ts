@@ -1,9 +1,9 @@
 import { and, desc, eq, getTableColumns, gte, inArray, lt, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
-import { auditClients, auditEvents } from '../../schema/audit.ts'
+import { auditEvents, auditOrigins } from '../../schema/audit.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -65,7 +65,7 @@ export interface AuditEvent {
   actor?: string
   reason?: string
   detail?: Record<string, string | number | boolean>
-  client?: Client | undefined
+  origin?: RequestOrigin | undefined
   /** Keep one such event per lockout window, because a stranger can cause any number of them. */
   sampled?: boolean
 }
@@ -81,7 +81,7 @@ export interface EventFilter {
 }
 
 /** Sampled events about no subject are told apart by client, but only this many ways: clients are without number. */
-const CLIENT_SLOTS = 64
+const ORIGIN_SLOTS = 64
 
 type Params = Record<
   'kind' | 'subjectId' | 'actor' | 'reason' | 'detail' | 'sample' | 'address' | 'userAgent',
@@ -97,14 +97,14 @@ const record = statement<Params & { window: number; retention: number }>(
       on conflict (sample) where sample is not null do nothing
       returning id
     )
-    insert into ${auditClients} (event_id, address, user_agent, expires_at)
+    insert into ${auditOrigins} (event_id, address, user_agent, expires_at)
     select id, ${p.address}::text, ${p.userAgent}::text, ${fromNow(p.retention)}
     from event where ${p.address}::text is not null`,
 )
 
 function createAudit({ settings, db, keys, metrics }: App) {
-  const slot = (client: Client | undefined): number =>
-    keys.derive('audit slot', client?.network ?? '').readUInt8() % CLIENT_SLOTS
+  const slot = (origin: RequestOrigin | undefined): number =>
+    keys.derive('audit slot', origin?.network ?? '').readUInt8() % ORIGIN_SLOTS
 
   return {
     /** Record a sampled event last in its transaction: it may wait for its twin to commit. */
@@ -116,9 +116,9 @@ function createAudit({ settings, db, keys, metrics }: App) {
         actor: event.actor ?? null,
         reason: event.reason ?? null,
         detail: event.detail ? JSON.stringify(event.detail) : null,
-        sample: event.sampled ? `${event.kind} ${event.reason} ${event.subjectId ?? slot(event.client)}` : null,
-        address: event.client?.address ?? null,
-        userAgent: event.client?.userAgent ?? null,
+        sample: event.sampled ? `${event.kind} ${event.reason} ${event.subjectId ?? slot(event.origin)}` : null,
+        address: event.origin?.address ?? null,
+        userAgent: event.origin?.userAgent ?? null,
         window: settings.lockoutWindow,
         retention: settings.auditClientRetention,
       })
@@ -129,9 +129,9 @@ function createAudit({ settings, db, keys, metrics }: App) {
       const { sample: _, ...columns } = getTableColumns(auditEvents)
       const { id, at } = auditEvents
       return on
-        .select({ ...columns, address: auditClients.address, userAgent: auditClients.userAgent })
+        .select({ ...columns, address: auditOrigins.address, userAgent: auditOrigins.userAgent })
         .from(auditEvents)
-        .leftJoin(auditClients, eq(auditClients.eventId, id))
+        .leftJoin(auditOrigins, eq(auditOrigins.eventId, id))
         .where(
           and(
             filter.subjectId ? eq(auditEvents.subjectId, filter.subjectId) : undefined,
@@ -147,13 +147,13 @@ function createAudit({ settings, db, keys, metrics }: App) {
         .limit(limit)
     },
 
-    async forgetClients(tx: Transaction, subjectId: string): Promise<void> {
+    async forgetOrigins(tx: Transaction, subjectId: string): Promise<void> {
       const events = tx.select({ id: auditEvents.id }).from(auditEvents).where(eq(auditEvents.subjectId, subjectId))
-      await tx.delete(auditClients).where(inArray(auditClients.eventId, events))
+      await tx.delete(auditOrigins).where(inArray(auditOrigins.eventId, events))
     },
 
     sweep(tx: Transaction, limit: number): Promise<number> {
-      return deleteBatch(tx, auditClients.eventId, lt(auditClients.expiresAt, sql`now()`), limit)
+      return deleteBatch(tx, auditOrigins.eventId, lt(auditOrigins.expiresAt, sql`now()`), limit)
     },
   }
 }

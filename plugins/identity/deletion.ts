@@ -9,7 +9,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createDeletion({ identityDirectory, accounts, families, credentialChanges, outbox, audit }: App) {
+function createDeletion({ identityDirectory, accounts, sessionStore, credentialChanges, outbox, audit }: App) {
   return {
     /**
      * Removes all that is personal. The subject, its bindings and its events stay, and they hold only the id: that is
@@ -19,10 +19,10 @@ function createDeletion({ identityDirectory, accounts, families, credentialChang
       const subjectId = subject.id
       const deleted = await identityDirectory.updateSubject(tx, subject, 'deleted')
       await credentialChanges.apply(tx, { kind: 'subject_deleted', subjectId })
-      await families.forgetClients(tx, subjectId)
+      await sessionStore.forgetOrigins(tx, subjectId)
       await accounts.remove(tx, subjectId)
       await outbox.discard(tx, subjectId)
-      await audit.forgetClients(tx, subjectId)
+      await audit.forgetOrigins(tx, subjectId)
       await audit.record(tx, { kind: 'subject_deleted', subjectId, ...by })
       return deleted
     },
@@ -31,6 +31,6 @@ function createDeletion({ identityDirectory, accounts, families, credentialChang
 
 export default decorator(
   'deletion',
-  ['identityDirectory', 'accounts', 'families', 'outbox', 'audit', 'credentialChanges'],
+  ['identityDirectory', 'accounts', 'sessionStore', 'outbox', 'audit', 'credentialChanges'],
   createDeletion,
 )

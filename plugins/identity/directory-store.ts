@@ -5,7 +5,7 @@ import { statement } from '../../db/statement.ts'
 import { bindings, subjects } from '../../schema/identity-directory.ts'
 import { decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { newestBinding, type Standing, standingOf } from './sign-in-status.ts'
+import { newestBinding, type SignInStatus, signInStatusOf } from './sign-in-status.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -24,7 +24,7 @@ export interface BindingKey {
 export interface Resolved {
   subjectId: string
   type: Subject['type']
-  standing: Standing
+  signInStatus: SignInStatus
 }
 
 const resolve = statement<BindingKey, { subjectId: string; type: Subject['type']; status: string; state: string }>(
@@ -105,7 +105,7 @@ function createIdentityDirectory() {
 
     async resolve(on: Executor, key: BindingKey): Promise<Resolved | undefined> {
       const [row] = await resolve(on, key)
-      return row && { subjectId: row.subjectId, type: row.type, standing: standingOf(row) }
+      return row && { subjectId: row.subjectId, type: row.type, signInStatus: signInStatusOf(row) }
     },
   }
 }

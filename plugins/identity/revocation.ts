@@ -7,12 +7,12 @@ import type { Binding, BindingKey, Subject } from './directory-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    levers: ReturnType<typeof createLevers>
+    revocation: ReturnType<typeof createRevocation>
   }
 }
 
 /** The two ways to stop sign-ins: a subject's status stops all of its providers, and a binding's state stops one. */
-function createLevers({ db, identityDirectory, credentialChanges, audit }: App) {
+function createRevocation({ db, identityDirectory, credentialChanges, audit }: App) {
   /** Revoking also ends the sessions that came through the binding, so that restoring it revives none. */
   async function changeBinding(
     tx: Transaction,
@@ -64,4 +64,4 @@ function createLevers({ db, identityDirectory, credentialChanges, audit }: App) 
   }
 }
 
-export default decorator('levers', ['db', 'identityDirectory', 'audit', 'credentialChanges'], createLevers)
+export default decorator('revocation', ['db', 'identityDirectory', 'audit', 'credentialChanges'], createRevocation)

@@ -3,10 +3,10 @@ import { bindings } from '../../schema/identity-directory.ts'
 import { Problem } from '../platform/errors.ts'
 
 /** Whether a subject may sign in through a binding, or else why not. */
-export type Standing = 'active' | 'disabled' | 'deleted' | 'binding_revoked'
+export type SignInStatus = 'active' | 'disabled' | 'deleted' | 'binding_revoked'
 
 /** A subject's status and a binding's state, as stored. */
-export interface StandingRow {
+export interface StatusRow {
   status: string | null
   state: string | null
 }
@@ -30,7 +30,7 @@ export function bindingState(provider: SQLWrapper, providerSubject: SQLWrapper, 
 }
 
 /** Anything but the known values means damaged data, which fails closed. */
-export function standingOf({ status, state }: StandingRow): Standing {
+export function signInStatusOf({ status, state }: StatusRow): SignInStatus {
   if (state === 'active' || state === 'revoked') {
     if (status === 'disabled' || status === 'deleted') return status
     if (status === 'active') return state === 'active' ? 'active' : 'binding_revoked'
@@ -40,6 +40,6 @@ export function standingOf({ status, state }: StandingRow): Standing {
   })
 }
 
-export function isActive(row: StandingRow | undefined): boolean {
-  return row !== undefined && standingOf(row) === 'active'
+export function isActive(row: StatusRow | undefined): boolean {
+  return row !== undefined && signInStatusOf(row) === 'active'
 }

@@ -67,7 +67,7 @@ async function createLegacyPanelAuth(app: App, { legacyPanelSource }: LegacyPane
       if (!holds(logins, platformOf(userAgent), digest)) throw new Problem('invalid_token')
 
       const bound = await resolveBinding(BINDING)
-      if (bound?.standing !== 'active' || bound.type !== 'user') throw new Problem('invalid_token')
+      if (bound?.signInStatus !== 'active' || bound.type !== 'user') throw new Problem('invalid_token')
       return {
         subject: { type: 'user', id: bound.subjectId },
         provider: LEGACY_PROVIDER,

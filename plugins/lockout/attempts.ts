@@ -2,7 +2,7 @@ import type { Transaction } from '../../db/connection.ts'
 import type { EventKind } from '../audit/audit-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Waits } from './lockout-statements.ts'
 import type { Bucket, Quota } from './lockout-store.ts'
 
@@ -19,7 +19,7 @@ export type Verdict<Result> = { subjectId: string | null | undefined } & (
 )
 
 export interface Attempt<Result> {
-  client: Client
+  origin: RequestOrigin
   bucket: Bucket
   /** The account whose secret is guessed at. A device that it knows is judged in a bucket of its own. */
   subjectId?: string | null | undefined
@@ -52,16 +52,16 @@ const tooMany = (retryAfter: number): Problem => new Problem('too_many_requests'
 function createAttempts({ db, lockout, knownDevices, audit }: App) {
   /** A refusal is returned, not thrown, so that its hits and its event are committed. */
   function decide<Result>(
-    { client, bucket, alsoIn, failureEvent: kind, sampled, onFailure }: Placed<Result>,
+    { origin, bucket, alsoIn, failureEvent: kind, sampled, onFailure }: Placed<Result>,
     verdict: Verdict<Result>,
     seemedOpen: boolean,
   ): Promise<{ result: Result } | Problem> {
     return db.transaction(async (tx) => {
       const passed = 'accept' in verdict
-      const waits = await lockout.settle(tx, client, bucket, { passed, shared: passed && seemedOpen })
-      if (waits.client > 0) return tooMany(waits.client)
+      const waits = await lockout.settle(tx, origin, bucket, { passed, shared: passed && seemedOpen })
+      if (waits.ip > 0) return tooMany(waits.ip)
       const locked = waits.account > 0
-      if (alsoIn) await lockout.settle(tx, client, alsoIn, { passed: passed && !locked, shared: false })
+      if (alsoIn) await lockout.settle(tx, origin, alsoIn, { passed: passed && !locked, shared: false })
       if (!locked && passed) return { result: await verdict.accept(tx) }
       // A failure may not be counted under a shared lock, so the right secret must start over. A wrong one does the
       // same: on a locked bucket, both must take the very same steps.
@@ -69,20 +69,20 @@ function createAttempts({ db, lockout, knownDevices, audit }: App) {
       if (!locked) await onFailure?.(tx)
       const { subjectId } = verdict
       const reason = !locked && 'refusal' in verdict ? verdict.refusal : 'locked'
-      await audit.record(tx, { kind, subjectId, reason, client, sampled: sampled || locked || !subjectId })
+      await audit.record(tx, { kind, subjectId, reason, origin, sampled: sampled || locked || !subjectId })
       return refused(reason)
     })
   }
 
   /** The attempt in the bucket that it belongs to, and whether that bucket seems open. Throws for a blocked client. */
   async function place<Result>(attempt: Attempt<Result>): Promise<[Placed<Result>, boolean]> {
-    const { client, bucket, subjectId, sessionId, peeked } = attempt
+    const { origin, bucket, subjectId, sessionId, peeked } = attempt
     if (sessionId) return [{ ...attempt, bucket: lockout.deviceBucket(sessionId, bucket), alsoIn: bucket }, false]
-    const device = await knownDevices.find(db.pool, subjectId, client)
+    const device = await knownDevices.find(db.pool, subjectId, origin)
     if (device) return [{ ...attempt, bucket: lockout.deviceBucket(device, bucket) }, false]
-    const before = peeked ?? (await lockout.peek(db.pool, client, bucket))
+    const before = peeked ?? (await lockout.peek(db.pool, origin, bucket))
     // The only early exit: it tells the client nothing but its own history. Do not add one for a locked address.
-    if (before.client > 0) throw tooMany(before.client)
+    if (before.ip > 0) throw tooMany(before.ip)
     return [attempt, before.account === 0]
   }
 
@@ -109,7 +109,7 @@ function createAttempts({ db, lockout, knownDevices, audit }: App) {
     count,
 
     /** For routes that send mail: every call counts, per client and action. */
-    countCall: (action: string, client: Client): Promise<void> => count(lockout.callQuota(action, client)),
+    countCall: (action: string, origin: RequestOrigin): Promise<void> => count(lockout.callQuota(action, origin)),
   }
 }
 

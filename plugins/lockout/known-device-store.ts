@@ -4,7 +4,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { knownDevices } from '../../schema/known-devices.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 
 declare module '../platform/decorator.ts' {
@@ -19,7 +19,7 @@ const DEVICES_PER_ACCOUNT = 20
 const ACCOUNTS_PER_DEVICE = 8
 
 /** What a device keeps is a list, parted by dots, with one token for each account that has used it lately. */
-const tokensOf = ({ deviceToken }: Client): string[] =>
+const tokensOf = ({ deviceToken }: RequestOrigin): string[] =>
   deviceToken?.split('.', ACCOUNTS_PER_DEVICE).filter((token) => /^[\w-]{43}$/.test(token)) ?? []
 
 type Shown = { subjectId: string; hashes: Buffer[] }
@@ -65,8 +65,8 @@ function createKnownDevices({ keys, credentialChanges }: App) {
 
   return {
     /** The id of the request's device, if the account knows it. The query is the same when there is no account. */
-    async find(on: Executor, subjectId: string | null | undefined, client: Client): Promise<string | undefined> {
-      const hashes = tokensOf(client).map(hashOf)
+    async find(on: Executor, subjectId: string | null | undefined, origin: RequestOrigin): Promise<string | undefined> {
+      const hashes = tokensOf(origin).map(hashOf)
       if (hashes.length === 0) return undefined
       return (await find(on, { subjectId: subjectId ?? '', hashes }))[0]?.id
     },
@@ -77,8 +77,8 @@ function createKnownDevices({ keys, credentialChanges }: App) {
     },
 
     /** Makes the request's device known to the account, and returns what the device should keep from now on. */
-    async remember(tx: Transaction, subjectId: string, client: Client, sessionId?: string): Promise<string> {
-      const tokens = tokensOf(client)
+    async remember(tx: Transaction, subjectId: string, origin: RequestOrigin, sessionId?: string): Promise<string> {
+      const tokens = tokensOf(origin)
       const fresh = randomToken()
       const shown = { subjectId, hashes: tokens.map(hashOf), sessionId: sessionId ?? null }
       const [renewed] = await remember(tx, { ...shown, fresh: hashOf(fresh) })

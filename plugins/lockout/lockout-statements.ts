@@ -12,12 +12,12 @@ export interface Policy {
 
 /** Seconds until each bucket opens; 0 if it is open. */
 export interface Waits {
-  client: number
+  ip: number
   account: number
 }
 
 /** The keys of both buckets. An attempt from a known device has no client bucket. */
-type Pair = { client: Buffer | null; account: Buffer }
+type Pair = { ip: Buffer | null; account: Buffer }
 
 // Not now(): that is the start of the transaction, which may have waited for the bucket's lock since.
 const NOW = sql`statement_timestamp()`
@@ -57,20 +57,20 @@ export interface AttemptStatements {
 }
 
 /** For a secret that is guessed at: one bucket for the client, and one for what the secret protects. */
-export function attemptStatements(client: Policy, account: Policy): AttemptStatements {
+export function attemptStatements(ip: Policy, account: Policy): AttemptStatements {
   const state = (p: Record<keyof Waits, Placeholder>): SQL =>
-    sql`select ${wait(p.client)} as client, ${wait(p.account)} as account`
+    sql`select ${wait(p.ip)} as ip, ${wait(p.account)} as account`
   return {
     peek: statement(state),
     peekWithAccount: statement((p) => sql`select * from (${state(p)}) waits, (${loginQuery(p.email)}) found`),
     settle: statement(
       (p) => sql`
         with before as (${state(p)}),
-        failed as (select * from before where client = 0 and (account > 0 or not ${p.passed}::boolean)),
+        failed as (select * from before where ip = 0 and (account > 0 or not ${p.passed}::boolean)),
         recorded as (
           ${RECORD}
-          select ${hit(p.client, literal(client.window))}, false, ${nextLock(client, p.client)}, ${p.account}::bytea
-          from failed where ${p.client}::bytea is not null
+          select ${hit(p.ip, literal(ip.window))}, false, ${nextLock(ip, p.ip)}, ${p.account}::bytea
+          from failed where ${p.ip}::bytea is not null
           union all
           select ${hit(p.account, literal(account.window))}, account > 0,
             case when account > 0 then 0 else ${nextLock(account, p.account)} end, ${p.target}::bytea
@@ -78,8 +78,8 @@ export function attemptStatements(client: Policy, account: Policy): AttemptState
           from failed where account = 0 or not (select blocked from ${hitsIn(p.account)} order by id desc limit 1)
         ), cleared as (
           delete from ${lockoutHits}
-          where (bucket = ${p.account} or bucket = ${p.client} and target = ${p.account})
-            and (select client = 0 and account = 0 and ${p.passed}::boolean from before)
+          where (bucket = ${p.account} or bucket = ${p.ip} and target = ${p.account})
+            and (select ip = 0 and account = 0 and ${p.passed}::boolean from before)
         )
         select * from before`,
     ),

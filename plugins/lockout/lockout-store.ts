@@ -4,7 +4,7 @@ import { deleteBatch, fromNow, pipelined, statement } from '../../db/statement.t
 import { lockoutHits } from '../../schema/lockout.ts'
 import { type LoginLookup, type LoginRow, lookupOf } from '../identity/account-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import {
   type AttemptStatements,
   attemptStatements,
@@ -37,10 +37,10 @@ export interface Quota {
 // A CTE cannot see concurrent inserts, and its snapshot is taken before any wait of its own. So decisions on a bucket
 // are made serial by a lock in an earlier statement. Lock order everywhere: client, address, subject, family, token.
 const lockOne = statement<{ id: string }>((p) => sql`select pg_advisory_xact_lock(${p.id}::bigint)`)
-const lockPair = statement<{ client: string; account: string; shared: boolean }>(
+const lockPair = statement<{ ip: string; account: string; shared: boolean }>(
   (p) => sql`
     select case when ${p.shared}::boolean
-        then pg_advisory_xact_lock_shared(${p.client}::bigint) else pg_advisory_xact_lock(${p.client}::bigint) end,
+        then pg_advisory_xact_lock_shared(${p.ip}::bigint) else pg_advisory_xact_lock(${p.ip}::bigint) end,
       pg_advisory_xact_lock(${p.account}::bigint)`,
 )
 
@@ -54,12 +54,12 @@ export const MAIL_WINDOW = 3600
 const lockId = (key: Buffer): string => key.readBigInt64BE().toString()
 
 function createLockout({ settings, keys }: App) {
-  const perClient = { ladder: settings.lockoutIpLadder, window: settings.lockoutWindow }
-  const passwords = attemptStatements(perClient, { ...perClient, ladder: settings.lockoutEmailLadder })
-  const codes = attemptStatements(perClient, { ...perClient, ladder: settings.lockoutCodeLadder })
-  const calls = quotaStatements({ ...perClient, ladder: settings.lockoutMailLadder })
-  const failures = quotaStatements(perClient)
-  const clientKey = (client: Client): Buffer => keys.derive('client bucket', client.network)
+  const perIp = { ladder: settings.lockoutIpLadder, window: settings.lockoutWindow }
+  const passwords = attemptStatements(perIp, { ...perIp, ladder: settings.lockoutEmailLadder })
+  const codes = attemptStatements(perIp, { ...perIp, ladder: settings.lockoutCodeLadder })
+  const calls = quotaStatements({ ...perIp, ladder: settings.lockoutMailLadder })
+  const failures = quotaStatements(perIp)
+  const ipKey = (origin: RequestOrigin): Buffer => keys.derive('client bucket', origin.network)
   const mailKey = (purpose: string, email: string): Buffer => keys.derive('mail quota', purpose, email)
 
   /** A known device's own bucket, in place of one that strangers can fill. */
@@ -80,19 +80,19 @@ function createLockout({ settings, keys }: App) {
       statements: codes,
     }),
     deviceBucket,
-    callQuota: (action: string, client: Client): Quota => ({
-      key: keys.derive('call quota', action, client.network),
+    callQuota: (action: string, origin: RequestOrigin): Quota => ({
+      key: keys.derive('call quota', action, origin.network),
       statements: calls,
     }),
     /** Apart from login, so that an office that clicks on expired links can still sign in. */
-    invalidLinkQuota: (client: Client): Quota => ({
-      key: keys.derive('link quota', client.network),
+    invalidLinkQuota: (origin: RequestOrigin): Quota => ({
+      key: keys.derive('link quota', origin.network),
       statements: failures,
     }),
 
     /** The state without a lock: good for an early exit, never for a decision. */
-    async peek(on: Executor, client: Client, bucket: Bucket): Promise<Waits> {
-      const [waits] = await bucket.statements.peek(on, { client: clientKey(client), account: bucket.key })
+    async peek(on: Executor, origin: RequestOrigin, bucket: Bucket): Promise<Waits> {
+      const [waits] = await bucket.statements.peek(on, { ip: ipKey(origin), account: bucket.key })
       return waits as Waits
     },
 
@@ -101,16 +101,21 @@ function createLockout({ settings, keys }: App) {
       const all = buckets.flatMap((bucket) => [bucket, ...devices.map((device) => deviceBucket(device, bucket))])
       let longest = 0
       for (const { key, statements } of all) {
-        const [waits] = await statements.peek(on, { client: null, account: key })
+        const [waits] = await statements.peek(on, { ip: null, account: key })
         longest = Math.max(longest, waits?.account ?? 0)
       }
       return longest
     },
 
     /** Like `peek`, for a login, along with its account: a round trip costs a login more than either query does. */
-    async peekForLogin(on: Executor, client: Client, bucket: Bucket, email: string): Promise<[Waits, LoginLookup]> {
+    async peekForLogin(
+      on: Executor,
+      origin: RequestOrigin,
+      bucket: Bucket,
+      email: string,
+    ): Promise<[Waits, LoginLookup]> {
       const [row] = await bucket.statements.peekWithAccount(on, {
-        client: clientKey(client),
+        ip: ipKey(origin),
         account: bucket.key,
         email,
       })
@@ -126,17 +131,17 @@ function createLockout({ settings, keys }: App) {
      */
     async settle(
       tx: Transaction,
-      client: Client,
+      origin: RequestOrigin,
       bucket: Bucket,
       { passed, shared }: { passed: boolean; shared: boolean },
     ): Promise<Waits> {
       const { key: account, target = null } = bucket
-      const key = target ? null : clientKey(client)
+      const key = target ? null : ipKey(origin)
       const [waits] = await pipelined(
         key
-          ? lockPair(tx, { client: lockId(key), account: lockId(account), shared })
+          ? lockPair(tx, { ip: lockId(key), account: lockId(account), shared })
           : lockOne(tx, { id: lockId(account) }),
-        bucket.statements.settle(tx, { client: key, account, target, passed }),
+        bucket.statements.settle(tx, { ip: key, account, target, passed }),
       )
       return waits as Waits
     },

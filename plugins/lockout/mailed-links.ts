@@ -2,7 +2,7 @@ import type { Transaction } from '../../db/connection.ts'
 import type { Link, Purpose } from '../identity/account-token-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { MAIL_WINDOW } from './lockout-store.ts'
 
 declare module '../platform/decorator.ts' {
@@ -29,12 +29,12 @@ function createMailedLinks({ db, accountTokens, lockout, attempts, credentialCha
     },
 
     /** Reads a link without spending it. Only invalid ones count against the client, and a valid one is never refused. */
-    async open(links: Purpose, token: string, client: Client): Promise<Link> {
+    async open(links: Purpose, token: string, origin: RequestOrigin): Promise<Link> {
       try {
         return await links.peek(db.pool, token)
       } catch (error) {
         if (error instanceof Problem && error.code === 'invalid_link') {
-          await attempts.count(lockout.invalidLinkQuota(client))
+          await attempts.count(lockout.invalidLinkQuota(origin))
         }
         throw error
       }

@@ -2,7 +2,7 @@ import { textOn } from '../platform/colour.ts'
 import { escapeHtml } from '../platform/html.ts'
 import type { Settings } from '../platform/settings.ts'
 
-export interface Letter {
+export interface MailContent {
   subject: string
   body: string
   action?: { label: string; url: string }
@@ -14,7 +14,7 @@ type Brand = Pick<Settings, 'productName' | 'brandColor' | 'logoUrl'>
 
 const FONT = "font-family:system-ui,-apple-system,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
 
-function button({ label, url }: NonNullable<Letter['action']>, colour: string): string {
+function button({ label, url }: NonNullable<MailContent['action']>, colour: string): string {
   return `<table role="presentation" cellpadding="0" cellspacing="0" style="margin:28px 0"><tr><td bgcolor="${colour}" style="border-radius:8px">
 <a href="${escapeHtml(url)}" style="display:inline-block;padding:12px 22px;color:${textOn(colour)};font-weight:600;text-decoration:none">${escapeHtml(label)}</a>
 </td></tr></table>
@@ -22,8 +22,8 @@ function button({ label, url }: NonNullable<Letter['action']>, colour: string): 
 }
 
 /** Tables and inline styles, since mail programs drop style sheets and some ignore the width of anything else. */
-export function layOut(letter: Letter, brand: Brand): { subject: string; text: string; html: string } {
-  const { subject, body, action, footer } = letter
+export function layOut(content: MailContent, brand: Brand): { subject: string; text: string; html: string } {
+  const { subject, body, action, footer } = content
   const { productName, brandColor, logoUrl } = brand
   const text = [body, action && `${action.label}:\n${action.url}`, footer, productName].filter(Boolean).join('\n\n')
   // The name stays beside the logo, because many readers block images.

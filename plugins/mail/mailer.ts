@@ -6,7 +6,7 @@ import { Problem } from '../platform/errors.ts'
 import { layOut } from './layout.ts'
 import { type Envelope, LINK_EXPIRED, type QueuedMail } from './outbox-store.ts'
 import { enhancedStatus, judge, type Verdict } from './smtp-errors.ts'
-import { LETTERS } from './templates.ts'
+import { TEMPLATES } from './templates.ts'
 import { MAIL_CONNECTIONS } from './transport.ts'
 
 declare module '../platform/decorator.ts' {
@@ -51,7 +51,7 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
   async function send(mail: QueuedMail): Promise<Failure | undefined> {
     if (mail.linkExpired) return { verdict: 'expired', summary: LINK_EXPIRED }
     const { kind, to, token } = outbox.open(mail)
-    await mailTransport.send({ id: mail.id, to, ...layOut(LETTERS[kind](settings, token), settings) })
+    await mailTransport.send({ id: mail.id, to, ...layOut(TEMPLATES[kind](settings, token), settings) })
     return undefined
   }
 

@@ -6,7 +6,7 @@ import { outbox } from '../../schema/outbox.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { badField } from '../platform/errors.ts'
 import type { Settings } from '../platform/settings.ts'
-import type { LetterKind } from './templates.ts'
+import type { MailKind } from './templates.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -15,7 +15,7 @@ declare module '../platform/decorator.ts' {
 }
 
 export interface Envelope {
-  kind: LetterKind
+  kind: MailKind
   to: string
   subjectId?: string | null | undefined
   /** For the link in the mail. */
@@ -39,7 +39,7 @@ const KEEP_FAILED = 30 * DAY
 
 export const LINK_EXPIRED = 'link expired'
 
-const INVITATION: LetterKind = 'set_initial_password'
+const INVITATION: MailKind = 'set_initial_password'
 /** The lowest goes first. An invitation is never urgent, because a script may send thousands, one at a time. */
 const PRIORITY = { urgent: 0, invitation: 1, bulk: 2 }
 
@@ -50,7 +50,7 @@ const pending = eq(outbox.state, 'pending')
 
 /** A link's token is issued in the transaction that queues its mail, so the two are of the same age. */
 function whereLinkExpired(settings: Settings): SQL {
-  const lifetimes: Partial<Record<LetterKind, number>> = {
+  const lifetimes: Partial<Record<MailKind, number>> = {
     email_verification: settings.emailVerificationLifetime,
     password_reset: settings.passwordResetLifetime,
     set_initial_password: settings.initialPasswordLifetime,

@@ -1,5 +1,5 @@
 import type { Settings } from '../platform/settings.ts'
-import type { Letter } from './layout.ts'
+import type { MailContent } from './layout.ts'
 
 const UNITS = [
   ['day', 86_400],
@@ -22,7 +22,7 @@ function link(settings: Settings, page: string, token?: string): string {
 }
 
 /** The words of every mail. None quotes anything that a stranger typed. */
-export const LETTERS = {
+export const TEMPLATES = {
   email_verification: (settings, token) => ({
     subject: `Confirm your email address for ${settings.productName}`,
     body: `To confirm this address, open the link and enter the password you chose. ${validFor(settings.emailVerificationLifetime)}`,
@@ -104,6 +104,6 @@ export const LETTERS = {
     action: { label: 'Reset my password', url: link(settings, 'forgot') },
     footer: 'After 100 wrong codes in a row, only a recovery code or a passkey signs you in.',
   }),
-} as const satisfies Record<string, (settings: Settings, token?: string) => Letter>
+} as const satisfies Record<string, (settings: Settings, token?: string) => MailContent>
 
-export type LetterKind = keyof typeof LETTERS
+export type MailKind = keyof typeof TEMPLATES

@@ -1,7 +1,7 @@
 import { refused, type Verdict } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 import type { Outcome, Tokens } from '../sessions/gate.ts'
 import { type LoginPasskey, PASSKEY_PROVIDER } from './passkey-store.ts'
@@ -17,7 +17,7 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
   async function check(
     credential: CredentialJson,
     passkey: LoginPasskey | undefined,
-    client: Client,
+    origin: RequestOrigin,
   ): Promise<Verdict<Outcome>> {
     const proven = passkey && (await webauthn.verifyAssertion(credential, passkey))
     // Anyone may name a credential, so a failure is not put down to its owner.
@@ -35,7 +35,7 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
     return {
       subjectId,
       async accept(tx) {
-        const opened = await sessions.open(tx, evidence, client)
+        const opened = await sessions.open(tx, evidence, origin)
         if (!(await passkeys.spendCeremony(tx, proven.challenge))) throw refused('replayed_assertion')
         if (!(await passkeys.recordUse(tx, id, proven.counter))) throw refused('cloned_passkey')
         await totp.clearFailures(tx, subjectId)
@@ -45,16 +45,16 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
   }
 
   return {
-    async login(credential: CredentialJson, client: Client): Promise<Tokens> {
+    async login(credential: CredentialJson, origin: RequestOrigin): Promise<Tokens> {
       const passkey = await passkeys.findForLogin(db.pool, credential.id)
       const judged = attempts.judge({
-        client,
+        origin,
         // A signature cannot be guessed. Failures count against the client alone, and nobody can lock the owner out.
         bucket: lockout.codeBucket('passkey', randomToken()),
         subjectId: passkey?.subjectId,
         failureEvent: 'login_failed',
         sampled: true,
-        check: () => check(credential, passkey, client),
+        check: () => check(credential, passkey, origin),
       })
       const outcome = await judged.catch(reword('invalid_credentials', 'invalid_passkey'))
       return sessions.conclude(outcome)

@@ -3,7 +3,7 @@ import type { KindCount } from './hash-census-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    dummies: ReturnType<typeof createDummies>
+    decoyHashes: ReturnType<typeof createDecoyHashes>
   }
 }
 
@@ -14,11 +14,11 @@ const MAX_KINDS = 64
 
 interface Census {
   stamp: string | null
-  kinds: (KindCount & { dummy: string })[]
+  kinds: (KindCount & { decoy: string })[]
 }
 
 /** What an address with no hash is checked against. Imported hashes differ in cost, so the dummies must differ alike. */
-function createDummies({ db, keys, jobs, passwordHasher, hashCensus }: App) {
+function createDecoyHashes({ db, keys, jobs, passwordHasher, hashCensus }: App) {
   let census: Census | undefined
   let taking: Promise<Census> | undefined
 
@@ -27,7 +27,7 @@ function createDummies({ db, keys, jobs, passwordHasher, hashCensus }: App) {
     if (census?.stamp === stamp) return census
     const counts = stamp === null ? [] : await hashCensus.count(db.pool, MAX_KINDS)
     const kinds = await Promise.all(
-      counts.map(async (row) => ({ ...row, dummy: await passwordHasher.dummyOf(row.kind) })),
+      counts.map(async (row) => ({ ...row, decoy: await passwordHasher.decoyOf(row.kind) })),
     )
     census = { stamp, kinds }
     return census
@@ -52,15 +52,15 @@ function createDummies({ db, keys, jobs, passwordHasher, hashCensus }: App) {
     async for(email: string): Promise<string> {
       // The first logins wait for the count, and fail if it does: the plain dummy would show who was imported.
       const { kinds } = census ?? (await takeOnce())
-      let best = { wait: Number.POSITIVE_INFINITY, dummy: passwordHasher.dummy }
-      for (const { kind, count, dummy } of kinds) {
+      let best = { wait: Number.POSITIVE_INFINITY, decoy: passwordHasher.decoy }
+      for (const { kind, count, decoy } of kinds) {
         const uniform = (keys.derive('dummy kind', kind ?? '', email).readUIntBE(0, 6) + 1) / 2 ** 48
         const wait = -Math.log(uniform) / count
-        if (wait < best.wait) best = { wait, dummy }
+        if (wait < best.wait) best = { wait, decoy }
       }
-      return best.dummy
+      return best.decoy
     },
   }
 }
 
-export default decorator('dummies', ['db', 'keys', 'jobs', 'passwordHasher', 'hashCensus'], createDummies)
+export default decorator('decoyHashes', ['db', 'keys', 'jobs', 'passwordHasher', 'hashCensus'], createDecoyHashes)

@@ -61,7 +61,7 @@ export async function verifyForeign(onThread: OnThread, stored: string, password
 }
 
 /** Costs what a real hash of this kind costs, and matches no password. */
-export function foreignDummy(kind: string): string {
+export function foreignDecoy(kind: string): string {
   const { algorithm, cost } = readKind(kind)
   const random = (length: number): string => {
     if (algorithm !== 'bcrypt') return randomBytes(length).toString(algorithm === 'scrypt' ? 'hex' : 'base64')

@@ -34,7 +34,7 @@ function createPasswordHasher(app: App) {
   const hash = onThread('@node-rs/argon2', 'hashSync')
   const verify = onThread('@node-rs/argon2', 'verifySync')
   // Costs what a real hash costs, and matches no password.
-  const dummy = `${PREFIX}${randomBase64(16)}$${randomBase64(ARGON2.outputLen)}`
+  const decoy = `${PREFIX}${randomBase64(16)}$${randomBase64(ARGON2.outputLen)}`
 
   const capacity = threads + settings.hashQueueLimit
   let admitted = 0
@@ -48,10 +48,10 @@ function createPasswordHasher(app: App) {
   }
 
   return {
-    dummy,
+    decoy,
 
     /** Wraps a flow that strangers can make hash. A flood is then refused before its queries crowd out other requests. */
-    rationed<Args extends unknown[], Result>(flow: (...args: Args) => Promise<Result>): typeof flow {
+    withLoadShedding<Args extends unknown[], Result>(flow: (...args: Args) => Promise<Result>): typeof flow {
       return async (...args) => {
         if (admitted >= capacity) throw new Problem('busy')
         admitted++
@@ -64,8 +64,8 @@ function createPasswordHasher(app: App) {
     },
 
     /** A dummy with the cost of an imported kind of hash, or for null, of our own. */
-    async dummyOf(kind: string | null): Promise<string> {
-      return kind === null ? dummy : (await foreign()).foreignDummy(kind)
+    async decoyOf(kind: string | null): Promise<string> {
+      return kind === null ? decoy : (await foreign()).foreignDecoy(kind)
     },
 
     hash(password: string): Promise<string> {
@@ -79,7 +79,7 @@ function createPasswordHasher(app: App) {
           if (error instanceof Problem) throw error
           // Any other answer, or a quicker one, would show that the account exists.
           log.error('A stored password hash is unreadable; its owner must reset the password.')
-          return verify(dummy, password)
+          return verify(decoy, password)
         }),
       )
     },
@@ -90,7 +90,7 @@ function createPasswordHasher(app: App) {
     },
 
     isCurrent(stored: string): boolean {
-      return stored.startsWith(PREFIX) && stored.length === dummy.length
+      return stored.startsWith(PREFIX) && stored.length === decoy.length
     },
   }
 }

@@ -3,12 +3,12 @@ import type { Verdict } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { toProblem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Evidence, Outcome, Tokens } from '../sessions/gate.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    argon2Login: ReturnType<typeof createArgon2Login>
+    passwordLogin: ReturnType<typeof createPasswordLogin>
   }
 }
 
@@ -16,23 +16,23 @@ function evidenceOf({ subjectId, credentialVersion }: Account): Evidence {
   return { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId, credentialVersion, amr: ['pwd'] }
 }
 
-function createArgon2Login({ db, accounts, lockout, passwordHasher, dummies, attempts, sessions, log }: App) {
+function createPasswordLogin({ db, accounts, lockout, passwordHasher, decoyHashes, attempts, sessions, log }: App) {
   async function check(
     { account, registering }: LoginLookup,
     email: string,
     password: string,
-    client: Client,
+    origin: RequestOrigin,
   ): Promise<Verdict<[Account, Outcome]>> {
     // Picked for every address, so that picking it takes no longer for an unknown one.
-    const dummy = await dummies.for(email)
+    const decoy = await decoyHashes.for(email)
     // Exactly one verify, before anything that depends on the account: a shorter branch would show who exists.
-    const matches = await passwordHasher.verify(account?.passwordHash ?? dummy, password)
+    const matches = await passwordHasher.verify(account?.passwordHash ?? decoy, password)
 
     if (!account) return { subjectId: null, refusal: registering ? 'not_verified' : 'unknown_address' }
     const { subjectId } = account
     if (!account.passwordHash) return { subjectId, refusal: 'no_password' }
     if (!matches) return { subjectId, refusal: 'wrong_password' }
-    return { subjectId, accept: async (tx) => [account, await sessions.open(tx, evidenceOf(account), client)] }
+    return { subjectId, accept: async (tx) => [account, await sessions.open(tx, evidenceOf(account), origin)] }
   }
 
   /** Only after success: a second hash on a locked account would show that the password was right. */
@@ -48,29 +48,29 @@ function createArgon2Login({ db, accounts, lockout, passwordHasher, dummies, att
     }
   }
 
-  async function login(input: { email: string; password: string }, client: Client): Promise<Tokens> {
+  async function login(input: { email: string; password: string }, origin: RequestOrigin): Promise<Tokens> {
     const email = normalizeEmail(input.email)
     const bucket = lockout.emailBucket(email)
-    const [peeked, found] = await lockout.peekForLogin(db.pool, client, bucket, email)
+    const [peeked, found] = await lockout.peekForLogin(db.pool, origin, bucket, email)
     const [account, outcome] = await attempts.judge({
-      client,
+      origin,
       bucket,
       subjectId: found.account?.subjectId,
       peeked,
       failureEvent: 'login_failed',
-      check: () => check(found, email, input.password, client),
+      check: () => check(found, email, input.password, origin),
     })
     await upgradeHash(account, input.password)
     return sessions.conclude(outcome)
   }
 
   return {
-    login: passwordHasher.rationed(login),
+    login: passwordHasher.withLoadShedding(login),
   }
 }
 
 export default decorator(
-  'argon2Login',
-  ['db', 'accounts', 'lockout', 'passwordHasher', 'dummies', 'attempts', 'sessions'],
-  createArgon2Login,
+  'passwordLogin',
+  ['db', 'accounts', 'lockout', 'passwordHasher', 'decoyHashes', 'attempts', 'sessions'],
+  createPasswordLogin,
 )

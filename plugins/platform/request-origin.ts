@@ -2,7 +2,7 @@ import ipaddr from 'ipaddr.js'
 import type { AddressRange } from './setting-types.ts'
 
 /** Where a request came from. */
-export interface Client {
+export interface RequestOrigin {
   address: string
   /** What limits count by: the IPv4 address, or the IPv6 /64, which one subscriber usually holds whole. */
   network: string
@@ -14,7 +14,7 @@ export interface Client {
 /** Who makes an administrative change: a service account's id, or `cli`. */
 export interface Actor {
   actor: string
-  client?: Client
+  origin?: RequestOrigin
 }
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6
@@ -51,7 +51,7 @@ export function forwardedAddress(
   return address
 }
 
-export function describeClient(address: Address | undefined, userAgent: string | undefined): Client {
+export function describeOrigin(address: Address | undefined, userAgent: string | undefined): RequestOrigin {
   const text = address?.toString() ?? 'unknown'
   return {
     address: text,

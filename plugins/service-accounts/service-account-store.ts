@@ -6,7 +6,7 @@ import { fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
 import type { Subject } from '../identity/directory-store.ts'
-import { bindingState, type StandingRow } from '../identity/sign-in-status.ts'
+import { bindingState, type StatusRow } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { SERVICE_PROVIDER } from '../sessions/principal.ts'
 
@@ -24,14 +24,14 @@ export interface ServiceAccount extends Pick<Subject, 'status' | 'version' | 'cr
   secrets: { createdAt: Date; expiresAt: Date | null }[]
 }
 
-export interface ServiceStanding extends StandingRow {
+export interface ServiceStatus extends StatusRow {
   generation: number
   scopes: string[]
   /** Those that still work. `hash` is in hex, and `expiresIn` in seconds. */
   secrets: { id: string; hash: string; expiresIn: number | null }[]
 }
 
-const standings = statement<{ ids: readonly string[] }, Omit<ServiceStanding, 'secrets'> & { n: number; json: string }>(
+const statuses = statement<{ ids: readonly string[] }, Omit<ServiceStatus, 'secrets'> & { n: number; json: string }>(
   (p) => sql`
     select n::int, a.generation, a.scopes, (select status from ${subjects} where id = asked.id),
       ${bindingState(sql.raw(`'${SERVICE_PROVIDER}'`), sql`asked.id`, sql`asked.id`)} as state,
@@ -86,11 +86,11 @@ function createServiceClients({ credentialChanges }: App) {
     },
 
     /** All that judging a secret or a token needs, for each client id; undefined for an unknown one. */
-    async standings(on: Executor, ids: readonly string[]): Promise<(ServiceStanding | undefined)[]> {
+    async statuses(on: Executor, ids: readonly string[]): Promise<(ServiceStatus | undefined)[]> {
       // A busy service fills a batch with its own id.
       const distinct = [...new Set(ids)]
-      const found = byOrdinal(distinct.length, await standings(on, { ids: distinct })).map(
-        (row) => row && { ...row, secrets: JSON.parse(row.json) as ServiceStanding['secrets'] },
+      const found = byOrdinal(distinct.length, await statuses(on, { ids: distinct })).map(
+        (row) => row && { ...row, secrets: JSON.parse(row.json) as ServiceStatus['secrets'] },
       )
       return ids.map((id) => found[distinct.indexOf(id)])
     },

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import type { Transaction } from '../../db/connection.ts'
 import { pipelined } from '../../db/statement.ts'
-import { standingOf } from '../identity/sign-in-status.ts'
+import { signInStatusOf } from '../identity/sign-in-status.ts'
 import { refused } from '../lockout/attempts.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
-import type { Grant } from './refresh-statements.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
+import type { IssuedSession } from './refresh-statements.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -35,7 +35,7 @@ export interface Tokens {
 }
 
 /** A session, or a demand for more evidence. */
-export type Outcome = (Grant & Pick<Tokens, 'deviceToken'>) | { challenge: string }
+export type Outcome = (IssuedSession & Pick<Tokens, 'deviceToken'>) | { challenge: string }
 
 /** The one gate from evidence to a session. */
 function createSessions({
@@ -46,16 +46,16 @@ function createSessions({
   refreshRotation,
   audit,
   accessTokens,
-  families,
+  sessionStore,
   knownDevices,
   credentialChanges,
 }: App) {
   credentialChanges.voids('sessions', (tx, { subjectId, kind, keepSession, binding }) =>
-    families.revoke(tx, subjectId, kind, { ...binding, except: keepSession }),
+    sessionStore.revoke(tx, subjectId, kind, { ...binding, except: keepSession }),
   )
 
   return {
-    async open(tx: Transaction, evidence: Evidence, client: Client): Promise<Outcome> {
+    async open(tx: Transaction, evidence: Evidence, origin: RequestOrigin): Promise<Outcome> {
       // A reset or a disable may have committed while the hash ran. One that comes later waits for this lock, and
       // then ends this session with the others.
       const account = await pipelined(
@@ -63,41 +63,42 @@ function createSessions({
         accounts.findThroughBinding(tx, evidence),
       )
       if (!account) throw refused('deleted')
-      const standing = standingOf(account)
-      if (standing !== 'active') throw refused(standing)
+      const signInStatus = signInStatusOf(account)
+      if (signInStatus !== 'active') throw refused(signInStatus)
       if (account.credentialVersion !== evidence.credentialVersion) throw refused('credentials_changed')
 
       const assurance = evidence.amr.includes('mfa') ? 'multi_factor' : 'single_factor'
       if (account.totpOn && assurance === 'single_factor') {
-        await audit.record(tx, { kind: 'second_factor_asked', subjectId: evidence.subjectId, client })
+        await audit.record(tx, { kind: 'second_factor_asked', subjectId: evidence.subjectId, origin })
         return { challenge: await challenges.issue(tx, evidence) }
       }
       const sessionId = randomUUID()
       const detail = { sessionId, provider: evidence.provider, assurance }
-      const [grant, deviceToken] = await Promise.all([
-        refreshRotation.begin(tx, { ...evidence, assurance }, client, sessionId),
-        knownDevices.remember(tx, evidence.subjectId, client, sessionId),
-        audit.record(tx, { kind: 'login_succeeded', subjectId: evidence.subjectId, detail, client }),
+      const [issued, deviceToken] = await Promise.all([
+        refreshRotation.begin(tx, { ...evidence, assurance }, origin, sessionId),
+        knownDevices.remember(tx, evidence.subjectId, origin, sessionId),
+        audit.record(tx, { kind: 'login_succeeded', subjectId: evidence.subjectId, detail, origin }),
       ])
-      return { ...grant, deviceToken }
+      return { ...issued, deviceToken }
     },
 
     /** Call it after the commit, which a challenge must outlive. No token outlives its session. */
-    conclude(grant: Outcome): Tokens {
-      if ('challenge' in grant) throw new Problem('second_factor_required', { members: { challenge: grant.challenge } })
-      const expiresIn = Math.min(settings.accessTokenLifetime, grant.sessionExpiresIn)
+    conclude(issued: Outcome): Tokens {
+      if ('challenge' in issued)
+        throw new Problem('second_factor_required', { members: { challenge: issued.challenge } })
+      const expiresIn = Math.min(settings.accessTokenLifetime, issued.sessionExpiresIn)
       const claims = {
-        sub: grant.subjectId,
-        sid: grant.sessionId,
-        auth_time: grant.authTime,
-        provider: grant.provider,
-        amr: grant.amr,
-        assurance: grant.assurance,
-        email: grant.email,
-        email_verified: grant.emailVerified,
+        sub: issued.subjectId,
+        sid: issued.sessionId,
+        auth_time: issued.authTime,
+        provider: issued.provider,
+        amr: issued.amr,
+        assurance: issued.assurance,
+        email: issued.email,
+        email_verified: issued.emailVerified,
       }
       const accessToken = accessTokens.sign(claims, expiresIn)
-      const { refreshToken, refreshExpiresIn, deviceToken } = grant
+      const { refreshToken, refreshExpiresIn, deviceToken } = issued
       return { accessToken, expiresIn, refreshToken, refreshExpiresIn, deviceToken }
     },
   }
@@ -113,7 +114,7 @@ export default decorator(
     'refreshRotation',
     'audit',
     'accessTokens',
-    'families',
+    'sessionStore',
     'knownDevices',
     'credentialChanges',
   ],

@@ -5,7 +5,7 @@ import { Problem } from '../platform/errors.ts'
  * Runs the calls for one key one after the other, and no more than `width` keys at once. A call whose turn has not come
  * after `seconds` fails with a 503, and never runs.
  */
-export function createTurns(width: number, seconds: number) {
+export function createKeyedQueue(width: number, seconds: number) {
   const limit = pLimit(width)
   const lastInLine = new Map<string, Promise<void>>()
 

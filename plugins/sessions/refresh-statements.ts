@@ -5,15 +5,15 @@ import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { refreshTokens, sessions } from '../../schema/sessions.ts'
 import { bindingState } from '../identity/sign-in-status.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 
-export type NewFamily = Pick<
+export type NewSession = Pick<
   typeof sessions.$inferSelect,
   'subjectId' | 'provider' | 'providerSubject' | 'assurance' | 'amr'
 >
 
 /** A refresh token, and what an access token of its session says. Times are in seconds. */
-export interface Grant extends Omit<NewFamily, 'providerSubject'> {
+export interface IssuedSession extends Omit<NewSession, 'providerSubject'> {
   refreshToken: string
   refreshExpiresIn: number
   sessionId: string
@@ -27,7 +27,7 @@ export interface TokenState {
   sessionId: string
   subjectId: string
   /** Revoked, or past its end. */
-  familyEnded: boolean
+  sessionEnded: boolean
   status: string | null
   state: string | null
   /** Seconds since the token was rotated; null if it is not known to have been. */
@@ -35,12 +35,12 @@ export interface TokenState {
 }
 
 /** `idle` is the seconds since the session's previous use. */
-export type Rotated = Grant & { idle: number }
+export type Rotated = IssuedSession & { idle: number }
 
-export type GrantRow = Omit<Grant, 'refreshToken'>
+export type IssuedRow = Omit<IssuedSession, 'refreshToken'>
 
 /** From a session `s`, its account `a` and a token `t`. */
-const GRANT = sql`
+const ISSUED = sql`
   s.id as "sessionId", s.subject_id as "subjectId", s.provider, s.assurance, s.amr, a.email,
   a.email_verified as "emailVerified", floor(date_part('epoch', s.authenticated_at)) as "authTime",
   floor(date_part('epoch', s.expires_at - now())) as "sessionExpiresIn",
@@ -59,7 +59,7 @@ const LIVE = sql`
 
 type Lifetimes = Record<'sessionLifetime' | 'tokenLifetime', number>
 
-export const begin = statement<NewFamily & Client & Lifetimes & { id: string; hash: Buffer }, GrantRow>(
+export const begin = statement<NewSession & RequestOrigin & Lifetimes & { id: string; hash: Buffer }, IssuedRow>(
   (p) => sql`
     with s as (
       insert into ${sessions} (id, subject_id, provider, provider_subject, assurance, amr, expires_at, address, user_agent)
@@ -71,7 +71,7 @@ export const begin = statement<NewFamily & Client & Lifetimes & { id: string; ha
       select ${p.hash}::bytea, id, least(expires_at, ${fromNow(p.tokenLifetime)}), true from s
       returning expires_at
     )
-    select ${GRANT} from t, s, ${ACCOUNT}`,
+    select ${ISSUED} from t, s, ${ACCOUNT}`,
 )
 
 type Rotations = Record<'parents' | 'children', Buffer[]> & { named: (string | null)[]; tokenLifetime: number }
@@ -79,7 +79,7 @@ type Rotations = Record<'parents' | 'children', Buffer[]> & { named: (string | n
 // The family is locked first. A concurrent revocation then either waits for this rotation and covers its child, or is
 // seen when the row is checked again. Of simultaneous uses, `rotated_at is null` lets one through. A child that names
 // another session is not stored.
-const rotation = (whenLocked: SQL): Statement<Rotations, GrantRow & { n: number; idle: number }> =>
+const rotation = (whenLocked: SQL): Statement<Rotations, IssuedRow & { n: number; idle: number }> =>
   statement(
     (p) => sql`
       with held as materialized (
@@ -106,7 +106,7 @@ const rotation = (whenLocked: SQL): Statement<Rotations, GrantRow & { n: number;
         from held where parent in (select hash from spent)
         returning hash, expires_at
       )
-      select s.n::int, date_part('epoch', now() - s.last_used_at) as idle, ${GRANT}
+      select s.n::int, date_part('epoch', now() - s.last_used_at) as idle, ${ISSUED}
       from t join held s on s.child = t.hash, ${ACCOUNT}`,
   )
 
@@ -114,16 +114,16 @@ export const rotateOne = rotation(sql``)
 // A batch that waited for one family while it held others could deadlock, and would hold all of them up.
 export const rotateFree = rotation(sql`skip locked`)
 
-export const unused = statement<{ hash: Buffer }, GrantRow>(
+export const unused = statement<{ hash: Buffer }, IssuedRow>(
   (p) => sql`
-    select ${GRANT} from ${refreshTokens} t
+    select ${ISSUED} from ${refreshTokens} t
     join ${sessions} s on s.id = t.session_id, ${ACCOUNT}
     where t.hash = ${p.hash} and t.rotated_at is null and t.expires_at > now() and ${LIVE}`,
 )
 
 const FAMILY_STATE = sql`
   s.id as "sessionId", s.subject_id as "subjectId",
-  (s.revoked_at is not null or s.expires_at <= now()) as "familyEnded",
+  (s.revoked_at is not null or s.expires_at <= now()) as "sessionEnded",
   (select status from ${subjects} where id = s.subject_id), ${BINDING_STATE} as state`
 
 export const inspect = statement<{ hash: Buffer }, TokenState>(
@@ -141,7 +141,7 @@ export const pruningLine = (sessionId: SQL): SQL => sql`(
   select rotated_at from ${refreshTokens} where session_id = ${sessionId} and rotated_at is not null
   order by rotated_at desc offset ${sql.raw(String(KEPT - 1))} limit 1)`
 
-export const inspectFamily = statement<{ id: string }, Omit<TokenState, 'rotatedAgo'> & { prunable: boolean }>(
+export const inspectSession = statement<{ id: string }, Omit<TokenState, 'rotatedAgo'> & { prunable: boolean }>(
   (p) => sql`
     select ${FAMILY_STATE}, ${pruningLine(sql`s.id`)} is not null as prunable from ${sessions} s where s.id = ${p.id}`,
 )

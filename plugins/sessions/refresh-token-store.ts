@@ -5,15 +5,15 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
 import { refreshTokens } from '../../schema/sessions.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 import {
   begin,
-  type Grant,
-  type GrantRow,
+  type IssuedRow,
+  type IssuedSession,
   inspect,
-  inspectFamily,
-  type NewFamily,
+  inspectSession,
+  type NewSession,
   pruningLine,
   type Rotated,
   rotateFree,
@@ -76,11 +76,16 @@ function createRefreshRotation({ settings, keys }: App) {
 
   return {
     /** Starts a family with its first token. Only the session gate calls this. */
-    async begin(tx: Transaction, family: NewFamily, client: Client, id = randomUUID()): Promise<Grant> {
+    async begin(
+      tx: Transaction,
+      session: NewSession,
+      origin: RequestOrigin,
+      id = randomUUID(),
+    ): Promise<IssuedSession> {
       const refreshToken = format.write(randomBytes(NONCE_BYTES), id)
       const identity = { id, hash: keys.tokenHash(refreshToken) }
-      const [row] = await begin(tx, { ...family, ...client, ...identity, sessionLifetime, tokenLifetime })
-      return { ...(row as GrantRow), refreshToken }
+      const [row] = await begin(tx, { ...session, ...origin, ...identity, sessionLifetime, tokenLifetime })
+      return { ...(row as IssuedRow), refreshToken }
     },
 
     childOf,
@@ -101,7 +106,7 @@ function createRefreshRotation({ settings, keys }: App) {
     },
 
     /** The grant of a token that could be used now. */
-    async findUnused(on: Executor, token: string): Promise<Grant | undefined> {
+    async findUnused(on: Executor, token: string): Promise<IssuedSession | undefined> {
       const [row] = await unused(on, { hash: keys.tokenHash(token) })
       return row && { ...row, refreshToken: token }
     },
@@ -116,8 +121,8 @@ function createRefreshRotation({ settings, keys }: App) {
       const stored = await inspectToken(on, token)
       if (stored) return stored
       const id = format.sessionOf(token)
-      const [family] = id ? await inspectFamily(on, { id }) : []
-      return family && { ...family, rotatedAgo: family.prunable ? Number.POSITIVE_INFINITY : null }
+      const [session] = id ? await inspectSession(on, { id }) : []
+      return session && { ...session, rotatedAgo: session.prunable ? Number.POSITIVE_INFINITY : null }
     },
 
     /** Deletes the rows of a session's old tokens that `trace` can do without, and that no late retry needs. */

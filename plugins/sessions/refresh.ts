@@ -1,11 +1,11 @@
 import { batched } from '../../db/batch.ts'
 import type { Transaction } from '../../db/connection.ts'
-import { standingOf } from '../identity/sign-in-status.ts'
+import { signInStatusOf } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem, toProblem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Tokens } from './gate.ts'
-import type { Grant, Rotated, TokenState } from './refresh-statements.ts'
+import type { IssuedSession, Rotated, TokenState } from './refresh-statements.ts'
 import { LATE_RETRY, type Pair } from './refresh-token-store.ts'
 
 declare module '../platform/decorator.ts' {
@@ -17,19 +17,19 @@ declare module '../platform/decorator.ts' {
 /** On average a session is pruned once in so many refreshes, or in so many seconds if that takes longer. */
 const PRUNE_EVERY = { refreshes: 32, seconds: 30 }
 
-function createRefresh({ db, refreshRotation, families, audit, sessions, log }: App) {
+function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log }: App) {
   const rotateWithOthers = batched((pairs: readonly Pair[]) => refreshRotation.rotateMany(db.pool, pairs))
 
   /** A transaction that changes one session. It waits its turn only if the row is locked. */
   async function changeSession<Result>(id: string, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    const done = await db.transaction(async (tx) => (await families.tryLock(tx, id)) && { result: await work(tx) })
-    return done ? done.result : families.inTurn(id, () => db.transaction(work))
+    const done = await db.transaction(async (tx) => (await sessionStore.tryLock(tx, id)) && { result: await work(tx) })
+    return done ? done.result : sessionStore.queued(id, () => db.transaction(work))
   }
 
   /** The batch passes over a family that is locked, and over a plain token that seems to name some other session. */
   async function rotateAlone(token: string, retryKey: string | undefined): Promise<Rotated | undefined> {
     const shown = await refreshRotation.inspect(db.pool, token)
-    if (!shown || shown.familyEnded || shown.rotatedAgo !== null) return undefined
+    if (!shown || shown.sessionEnded || shown.rotatedAgo !== null) return undefined
     const child = refreshRotation.childOf(token, retryKey, shown.sessionId)
     return changeSession(shown.sessionId, (tx) => refreshRotation.rotate(tx, token, child))
   }
@@ -43,49 +43,49 @@ function createRefresh({ db, refreshRotation, families, audit, sessions, log }: 
   }
 
   /** However many requests race here, one revokes the family, and only that one records the event. */
-  function end(token: TokenState, kind: 'logout' | 'refresh_reuse_detected', client: Client): Promise<boolean> {
+  function end(token: TokenState, kind: 'logout' | 'refresh_reuse_detected', origin: RequestOrigin): Promise<boolean> {
     const { subjectId, sessionId } = token
     return changeSession(sessionId, async (tx) => {
-      if ((await families.revoke(tx, subjectId, kind, { id: sessionId })) === 0) return false
-      await audit.record(tx, { kind, subjectId, detail: { sessionId }, client })
+      if ((await sessionStore.revoke(tx, subjectId, kind, { id: sessionId })) === 0) return false
+      await audit.record(tx, { kind, subjectId, detail: { sessionId }, origin })
       return true
     })
   }
 
   /** The token did not rotate. It is a retry, a theft, or just dead. */
-  async function explain(token: string, retryKey: string | undefined, client: Client): Promise<Grant> {
+  async function explain(token: string, retryKey: string | undefined, origin: RequestOrigin): Promise<IssuedSession> {
     const shown = await refreshRotation.trace(db.pool, token)
-    if (!shown || shown.familyEnded || standingOf(shown) !== 'active' || shown.rotatedAgo === null) {
+    if (!shown || shown.sessionEnded || signInStatusOf(shown) !== 'active' || shown.rotatedAgo === null) {
       throw new Problem('invalid_refresh_token')
     }
     for (const retriedChild of retryKey ? refreshRotation.retriedChildren(token, retryKey, shown.sessionId) : []) {
-      const grant = await refreshRotation.findUnused(db.pool, retriedChild)
-      if (grant) return grant
+      const issued = await refreshRotation.findUnused(db.pool, retriedChild)
+      if (issued) return issued
       const child = await refreshRotation.inspect(db.pool, retriedChild)
       // The true retry of a child that expired unused is no theft.
       if (child?.rotatedAgo === null) throw new Problem('invalid_refresh_token')
       if (child && child.rotatedAgo < LATE_RETRY) throw new Problem('refresh_superseded')
     }
-    if (await end(shown, 'refresh_reuse_detected', client)) {
+    if (await end(shown, 'refresh_reuse_detected', origin)) {
       log.warn({ subjectId: shown.subjectId, sessionId: shown.sessionId }, 'A rotated refresh token was shown again.')
     }
     throw new Problem('invalid_refresh_token')
   }
 
   return {
-    async rotate(token: string, retryKey: string | undefined, client: Client): Promise<Tokens> {
+    async rotate(token: string, retryKey: string | undefined, origin: RequestOrigin): Promise<Tokens> {
       const child = refreshRotation.childOf(token, retryKey)
       const rotated = (await rotateWithOthers({ token, child })) ?? (await rotateAlone(token, retryKey))
       if (rotated) await pruneSometimes(rotated)
-      return sessions.conclude(rotated ?? (await explain(token, retryKey, client)))
+      return sessions.conclude(rotated ?? (await explain(token, retryKey, origin)))
     },
 
     /** Any token of the family will do, rotated or not. */
-    async logout(token: string, client: Client): Promise<void> {
+    async logout(token: string, origin: RequestOrigin): Promise<void> {
       const shown = await refreshRotation.trace(db.pool, token)
-      if (shown && !shown.familyEnded) await end(shown, 'logout', client)
+      if (shown && !shown.sessionEnded) await end(shown, 'logout', origin)
     },
   }
 }
 
-export default decorator('refresh', ['db', 'refreshRotation', 'families', 'audit', 'sessions'], createRefresh)
+export default decorator('refresh', ['db', 'refreshRotation', 'sessionStore', 'audit', 'sessions'], createRefresh)

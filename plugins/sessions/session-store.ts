@@ -4,24 +4,24 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { refreshTokens, sessions } from '../../schema/sessions.ts'
-import { bindingState, isActive, type StandingRow } from '../identity/sign-in-status.ts'
+import { bindingState, isActive, type StatusRow } from '../identity/sign-in-status.ts'
 import { type App, decorator } from '../platform/decorator.ts'
-import { createTurns } from './keyed-queue.ts'
+import { createKeyedQueue } from './keyed-queue.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    families: ReturnType<typeof createFamilies>
+    sessionStore: ReturnType<typeof createSessionStore>
   }
 }
 
-export interface FamilyFilter {
+export interface SessionFilter {
   id?: string
   except?: string
   provider?: string
   providerSubject?: string
 }
 
-const standings = statement<{ ids: readonly string[] }, StandingRow & { n: number }>(
+const statuses = statement<{ ids: readonly string[] }, StatusRow & { n: number }>(
   (p) => sql`
     select n::int, (select status from ${subjects} where id = s.subject_id),
       ${bindingState(sql`s.provider`, sql`s.provider_subject`, sql`s.subject_id`)} as state
@@ -42,13 +42,13 @@ const MAX_LISTED = 200
 const LONG_ENDED: SQL = sql`least(${sessions.expiresAt}, ${sessions.revokedAt}) < now() - interval '1 day'`
 
 /** Sessions as wholes: whether one is alive, and ending them. `refreshRotation` begins and continues them. */
-function createFamilies({ settings }: App) {
+function createSessionStore({ settings }: App) {
   return {
     /**
      * For a transaction that may have to wait for a session's row. The others with the same key wait in memory, and all
      * keys together get half of the pool, so that locked rows cannot take the connections from everyone else.
      */
-    inTurn: createTurns(Math.ceil(settings.databasePoolSize / 2), settings.databaseTimeout),
+    queued: createKeyedQueue(Math.ceil(settings.databasePoolSize / 2), settings.databaseTimeout),
 
     /** Locks the session, unless that would mean waiting. */
     async tryLock(tx: Transaction, id: string): Promise<boolean> {
@@ -57,19 +57,19 @@ function createFamilies({ settings }: App) {
 
     /** Whether the session, its binding and its subject are all live. */
     async isLive(on: Executor, id: string): Promise<boolean> {
-      return isActive((await standings(on, { ids: [id] }))[0])
+      return isActive((await statuses(on, { ids: [id] }))[0])
     },
 
     /** What `isActive` needs for each session; undefined for one that has ended. */
-    async standings(on: Executor, ids: readonly string[]): Promise<(StandingRow | undefined)[]> {
-      return byOrdinal(ids.length, await standings(on, { ids }))
+    async statuses(on: Executor, ids: readonly string[]): Promise<(StatusRow | undefined)[]> {
+      return byOrdinal(ids.length, await statuses(on, { ids }))
     },
 
     /**
      * Revokes a subject's sessions and counts those that were not yet revoked. To revoke more than one, lock the
      * subject first: that keeps new ones out, and keeps two such statements from deadlocking.
      */
-    async revoke(tx: Transaction, subjectId: string, reason: string, filter: FamilyFilter = {}): Promise<number> {
+    async revoke(tx: Transaction, subjectId: string, reason: string, filter: SessionFilter = {}): Promise<number> {
       const revoked = await tx
         .update(sessions)
         .set({ revokedAt: sql`now()`, revokedReason: reason })
@@ -104,7 +104,7 @@ function createFamilies({ settings }: App) {
         .limit(MAX_LISTED)
     },
 
-    async forgetClients(tx: Transaction, subjectId: string): Promise<void> {
+    async forgetOrigins(tx: Transaction, subjectId: string): Promise<void> {
       await tx.update(sessions).set({ address: null, userAgent: null }).where(eq(sessions.subjectId, subjectId))
     },
 
@@ -118,7 +118,7 @@ function createFamilies({ settings }: App) {
         .limit(Math.ceil(limit / 5))
         .for('update', { skipLocked: true })
       if (ended.length === 0) return 0
-      const ids = ended.map((family) => family.id)
+      const ids = ended.map((session) => session.id)
       const tokens = await deleteBatch(tx, refreshTokens.hash, inArray(refreshTokens.sessionId, ids), limit)
       if (tokens === limit) return tokens
       await tx.delete(sessions).where(inArray(sessions.id, ids))
@@ -127,4 +127,4 @@ function createFamilies({ settings }: App) {
   }
 }
 
-export default decorator('families', ['settings'], createFamilies)
+export default decorator('sessionStore', ['settings'], createSessionStore)

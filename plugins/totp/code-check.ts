@@ -3,7 +3,7 @@ import { refused, type Verdict } from '../lockout/attempts.ts'
 import type { Bucket } from '../lockout/lockout-store.ts'
 import { type App, decorator } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { loadTotp, readCode, type TypedCode } from './one-time-codes.ts'
 import { MAX_FAILURES, type StoredTotp } from './totp-store.ts'
 
@@ -33,11 +33,16 @@ function createCodeCheck({
   let loading: ReturnType<typeof loadTotp> | undefined
   const library = (): ReturnType<typeof loadTotp> => (loading ??= loadTotp())
 
-  async function spendRecoveryCode(tx: Transaction, subjectId: string, text: string, client: Client): Promise<void> {
+  async function spendRecoveryCode(
+    tx: Transaction,
+    subjectId: string,
+    text: string,
+    origin: RequestOrigin,
+  ): Promise<void> {
     if (!(await recoveryCodes.spend(tx, subjectId, text))) throw refused('spent_code')
     await totp.clearFailures(tx, subjectId)
     await notify(tx, subjectId, 'recovery_code_used')
-    await audit.record(tx, { kind: 'recovery_code_used', subjectId, client })
+    await audit.record(tx, { kind: 'recovery_code_used', subjectId, origin })
   }
 
   async function notify(
@@ -58,13 +63,13 @@ function createCodeCheck({
   async function check<Result>(
     stored: StoredTotp,
     code: TypedCode,
-    client: Client,
+    origin: RequestOrigin,
     accept: Accept<Result>,
   ): Promise<Verdict<Result>> {
     const { subjectId } = stored
     if (code.kind === 'recovery') {
       if (!(await recoveryCodes.has(db.pool, subjectId, code.text))) return { subjectId, refusal: 'wrong_code' }
-      return { subjectId, accept: (tx) => accept(tx, () => spendRecoveryCode(tx, subjectId, code.text, client)) }
+      return { subjectId, accept: (tx) => accept(tx, () => spendRecoveryCode(tx, subjectId, code.text, origin)) }
     }
     if (stored.failures >= MAX_FAILURES) return { subjectId, refusal: 'totp_blocked' }
     const step = (await library()).stepOf(totp.keyOf(stored), code.text)
@@ -91,17 +96,17 @@ function createCodeCheck({
     async judge<Result>(
       stored: StoredTotp,
       typed: string,
-      { client, sessionId }: { client: Client; sessionId?: string },
+      { origin, sessionId }: { origin: RequestOrigin; sessionId?: string },
       accept: Accept<Result>,
     ): Promise<Result> {
       const code = readCode(typed)
       const judged = attempts.judge({
-        client,
+        origin,
         bucket: bucketOf(stored, code.kind),
         subjectId: stored.subjectId,
         sessionId,
         failureEvent: 'second_factor_failed',
-        check: () => check(stored, code, client, accept),
+        check: () => check(stored, code, origin, accept),
         onFailure: (tx) => countFailure(tx, stored.subjectId),
       })
       return judged.catch(reword('invalid_credentials', 'invalid_code'))

@@ -1,6 +1,6 @@
 import { type App, decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import type { Client } from '../platform/request-origin.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Tokens } from '../sessions/gate.ts'
 
 declare module '../platform/decorator.ts' {
@@ -12,14 +12,14 @@ declare module '../platform/decorator.ts' {
 function createSecondStep({ db, challenges, totp, codeCheck, sessions }: App) {
   return {
     /** Adds a code to the evidence that waits in a challenge. A wrong code leaves the challenge for another try. */
-    async answer({ challenge, code }: { challenge: string; code: string }, client: Client): Promise<Tokens> {
+    async answer({ challenge, code }: { challenge: string; code: string }, origin: RequestOrigin): Promise<Tokens> {
       const first = await challenges.peek(db.pool, challenge)
       const stored = first && (await totp.find(db.pool, first.subjectId))
       if (!stored || stored.pendingSession) throw new Problem('invalid_challenge')
 
-      const outcome = await codeCheck.judge(stored, code, { client }, async (tx, spend) => {
+      const outcome = await codeCheck.judge(stored, code, { origin }, async (tx, spend) => {
         // The gate goes first, for the subject's lock. If the code or the challenge is spent, all of it rolls back.
-        const opened = await sessions.open(tx, { ...first, amr: [...first.amr, 'otp', 'mfa'] }, client)
+        const opened = await sessions.open(tx, { ...first, amr: [...first.amr, 'otp', 'mfa'] }, origin)
         if (!(await challenges.consume(tx, challenge))) throw new Problem('invalid_challenge')
         await spend()
         return opened

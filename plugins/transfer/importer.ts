@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto'
 import { type App, decorator } from '../platform/decorator.ts'
 import { toProblem } from '../platform/errors.ts'
-import { type Candidate, createVetting } from './import/row-validation.ts'
+import { type Candidate, createRowValidation } from './import/row-validation.ts'
 import type { Refusal, Row, SubjectRow } from './import/rows.ts'
 import type { BatchOptions } from './import-batch.ts'
 
@@ -45,7 +45,7 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
     async run(source: AsyncIterable<Row[]>, options: ImportOptions): Promise<Totals> {
       const totals: Totals = { imported: 0, unchanged: 0, rejected: 0, skipped: 0, invited: 0 }
       const key = await importKey.read(db.pool)
-      const vet = createVetting((email) => idFor(key, email))
+      const validate = createRowValidation((email) => idFor(key, email))
       const batch: (Candidate | Refusal)[] = []
       let writing: Promise<void> = Promise.resolve()
 
@@ -72,7 +72,7 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
           for (const row of rows) {
             if (row.kind === 'subject') await restore(row)
             else if (row.kind === 'import_key') await adopt(row.key)
-            else if (batch.push(row.kind === 'user' ? vet(row) : row) >= BATCH_ROWS) await handOver()
+            else if (batch.push(row.kind === 'user' ? validate(row) : row) >= BATCH_ROWS) await handOver()
           }
         }
       } finally {

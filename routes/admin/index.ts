@@ -1,6 +1,6 @@
 import { type TObject, Type } from 'typebox'
 import { routes } from '../http/scope.ts'
-import records from './queries.ts'
+import adminQueries from './queries.ts'
 import serviceAccounts from './service-accounts.ts'
 import users from './users.ts'
 
@@ -16,5 +16,5 @@ export default routes((app) => {
     route.schema.querystring = closed(route.schema.querystring)
     if (route.method !== 'GET' && route.method !== 'HEAD') route.schema.body = closed(route.schema.body)
   })
-  app.register(users).register(records).register(serviceAccounts)
+  app.register(users).register(adminQueries).register(serviceAccounts)
 })

@@ -16,7 +16,7 @@ const BINDING_ACTIONS = [
 ] as const
 
 export default routes((app) => {
-  const { records, callers } = app
+  const { adminQueries, callers } = app
 
   app.get(
     '/events',
@@ -34,7 +34,7 @@ export default routes((app) => {
         response: { 200: Type.Object({ events: Type.Array(Event), next: NullableText }) },
       },
     },
-    (request) => records.events(request.query),
+    (request) => adminQueries.events(request.query),
   )
 
   app.get(
@@ -47,7 +47,7 @@ export default routes((app) => {
         response: { 200: Type.Object({ bindings: Type.Array(Binding) }) },
       },
     },
-    async (request) => ({ bindings: await records.bindingHistory(request.query) }),
+    async (request) => ({ bindings: await adminQueries.bindingHistory(request.query) }),
   )
 
   for (const [action, state, summary] of BINDING_ACTIONS) {
@@ -58,7 +58,9 @@ export default routes((app) => {
         schema: { summary, body: Type.Object({ ...BINDING_KEY, ...VERSION }), response: { 200: Binding } },
       },
       (request) =>
-        app.levers.setBindingState(request.body, state, callers.actor(request), request.body.version).then(viewBinding),
+        app.revocation
+          .setBindingState(request.body, state, callers.actor(request), request.body.version)
+          .then(viewBinding),
     )
   }
 
@@ -75,7 +77,7 @@ export default routes((app) => {
         response: { 200: Type.Object({ mail: Type.Array(Mail), next: NullableText }) },
       },
     },
-    (request) => records.mail(request.query),
+    (request) => adminQueries.mail(request.query),
   )
 
   app.post(
@@ -88,6 +90,6 @@ export default routes((app) => {
         response: { 200: Type.Object({ retried: Type.Integer() }) },
       },
     },
-    async (request) => ({ retried: await records.retryMail(request.body.id, callers.actor(request)) }),
+    async (request) => ({ retried: await adminQueries.retryMail(request.body.id, callers.actor(request)) }),
   )
 })

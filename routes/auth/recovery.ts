@@ -19,7 +19,7 @@ export default routes((app) => {
       },
     },
     async (request, reply) =>
-      reply.code(202).send(await app.recovery.requestReset(request.body.email, app.callers.client(request))),
+      reply.code(202).send(await app.recovery.requestReset(request.body.email, app.callers.origin(request))),
   )
 
   for (const [url, redeem, summary] of REDEMPTIONS) {
@@ -33,7 +33,7 @@ export default routes((app) => {
           response: { 204: Empty },
         },
       },
-      (request, reply) => app.transport.redeem(request, reply, (client) => app.recovery[redeem](request.body, client)),
+      (request, reply) => app.transport.redeem(request, reply, (origin) => app.recovery[redeem](request.body, origin)),
     )
   }
 })

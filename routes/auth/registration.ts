@@ -14,7 +14,7 @@ export default routes((app) => {
       },
     },
     async (request, reply) =>
-      reply.code(202).send(await app.registration.register(request.body, app.callers.client(request))),
+      reply.code(202).send(await app.registration.register(request.body, app.callers.origin(request))),
   )
 
   app.post(
@@ -33,7 +33,7 @@ export default routes((app) => {
       },
     },
     (request, reply) =>
-      app.transport.redeem(request, reply, (client) => app.registration.verifyEmail(request.body, client)),
+      app.transport.redeem(request, reply, (origin) => app.registration.verifyEmail(request.body, origin)),
   )
 
   app.post(
@@ -47,6 +47,6 @@ export default routes((app) => {
       },
     },
     async (request, reply) =>
-      reply.code(204).send(await app.emailChange.confirm(request.body, app.callers.client(request))),
+      reply.code(204).send(await app.emailChange.confirm(request.body, app.callers.origin(request))),
   )
 })

@@ -29,7 +29,7 @@ export default routes((app) => {
       return transport.deliver(
         reply,
         way,
-        await app.refresh.rotate(token, request.body.retryKey, callers.client(request)),
+        await app.refresh.rotate(token, request.body.retryKey, callers.origin(request)),
       )
     },
   )
@@ -38,7 +38,7 @@ export default routes((app) => {
     '/logout',
     {
       // A refused logout would leave the session alive.
-      config: { access: 'public', shield: false },
+      config: { access: 'public', coarseLimit: false },
       schema: {
         summary: 'End one session.',
         body: Type.Object({ refreshToken: RefreshToken }),
@@ -47,7 +47,7 @@ export default routes((app) => {
     },
     async (request, reply) => {
       const { way, token } = transport.read(request, request.body.refreshToken)
-      if (token !== undefined) await app.refresh.logout(token, callers.client(request))
+      if (token !== undefined) await app.refresh.logout(token, callers.origin(request))
       if (way === 'cookie') transport.clearCookie(reply)
       return reply.code(204).send()
     },

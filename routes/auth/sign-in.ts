@@ -1,6 +1,6 @@
 import type { FastifyReply } from 'fastify'
 import { type Static, Type } from 'typebox'
-import type { Client } from '../../plugins/platform/request-origin.ts'
+import type { RequestOrigin } from '../../plugins/platform/request-origin.ts'
 import type { Tokens } from '../../plugins/sessions/gate.ts'
 import { Code, Credential, DEVICE, Email, Password, TokenResponse, WebauthnOptions } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
@@ -13,14 +13,14 @@ export default routes((app) => {
   async function signIn(
     request: DeviceRequest,
     reply: FastifyReply,
-    method: (client: Client) => Promise<Tokens>,
+    method: (origin: RequestOrigin) => Promise<Tokens>,
   ): Promise<Static<typeof TokenResponse>> {
     const way = app.transport.choose(request)
-    const client = app.transport.clientOf(request, way)
-    const tokens = await method(client)
+    const origin = app.transport.originOf(request, way)
+    const tokens = await method(origin)
     // The new cookie overwrites the old one, whose session this browser could then no longer log out of.
     const replaced = way === 'cookie' ? app.transport.read(request, undefined).token : undefined
-    if (replaced) await app.refresh.logout(replaced, client)
+    if (replaced) await app.refresh.logout(replaced, origin)
     return app.transport.deliver(reply, way, tokens)
   }
 
@@ -34,7 +34,7 @@ export default routes((app) => {
         response,
       },
     },
-    (request, reply) => signIn(request, reply, (client) => app.argon2Login.login(request.body, client)),
+    (request, reply) => signIn(request, reply, (origin) => app.passwordLogin.login(request.body, origin)),
   )
 
   app.post(
@@ -47,7 +47,7 @@ export default routes((app) => {
         response,
       },
     },
-    (request, reply) => signIn(request, reply, (client) => app.secondStep.answer(request.body, client)),
+    (request, reply) => signIn(request, reply, (origin) => app.secondStep.answer(request.body, origin)),
   )
 
   app.post(
@@ -66,6 +66,6 @@ export default routes((app) => {
         response,
       },
     },
-    (request, reply) => signIn(request, reply, (client) => app.passkeyLogin.login(request.body.credential, client)),
+    (request, reply) => signIn(request, reply, (origin) => app.passkeyLogin.login(request.body.credential, origin)),
   )
 })

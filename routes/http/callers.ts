@@ -4,11 +4,11 @@ import { type App, decorator } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
 import {
   type Actor,
-  type Client,
-  describeClient,
+  describeOrigin,
   forwardedAddress,
   isTrusted,
   parseAddress,
+  type RequestOrigin,
 } from '../../plugins/platform/request-origin.ts'
 import { type Admission, admit, type Principal } from '../../plugins/sessions/principal.ts'
 
@@ -20,11 +20,11 @@ declare module '../../plugins/platform/decorator.ts' {
 
 /** Where a request comes from, and who sent it. */
 function createCallers({ settings, authentication, log }: App) {
-  const clients = new WeakMap<FastifyRequest, Client>()
+  const origins = new WeakMap<FastifyRequest, RequestOrigin>()
   const principals = new WeakMap<FastifyRequest, Principal>()
   let warned = false
 
-  function locate(request: FastifyRequest): Client {
+  function locate(request: FastifyRequest): RequestOrigin {
     const { trustProxy } = settings
     const peer = request.socket.remoteAddress
     // Without TRUST_PROXY, `request.ip` is the peer, or whoever the hosting app's own trustProxy has settled on.
@@ -38,15 +38,15 @@ function createCallers({ settings, authentication, log }: App) {
         'Ignoring X-Forwarded-For from a peer outside TRUST_PROXY. If it is your proxy, list it there.',
       )
     }
-    return describeClient(
+    return describeOrigin(
       forwarded ? forwardedAddress(address, forwarded, trustProxy) : address,
       request.headers['user-agent'],
     )
   }
 
-  function client(request: FastifyRequest): Client {
-    const found = clients.get(request) ?? locate(request)
-    clients.set(request, found)
+  function origin(request: FastifyRequest): RequestOrigin {
+    const found = origins.get(request) ?? locate(request)
+    origins.set(request, found)
     return found
   }
 
@@ -58,10 +58,10 @@ function createCallers({ settings, authentication, log }: App) {
   }
 
   return {
-    client,
+    origin,
     principal,
-    caller: (request: FastifyRequest): Caller => ({ principal: principal(request), client: client(request) }),
-    actor: (request: FastifyRequest): Actor => ({ actor: principal(request).subject.id, client: client(request) }),
+    caller: (request: FastifyRequest): Caller => ({ principal: principal(request), origin: origin(request) }),
+    actor: (request: FastifyRequest): Actor => ({ actor: principal(request).subject.id, origin: origin(request) }),
 
     /** Checks the bearer token, and throws unless its holder is admitted. */
     async admit(request: FastifyRequest, admission: Admission): Promise<Principal> {

@@ -7,7 +7,7 @@ import { Problem } from '../../plugins/platform/errors.ts'
 declare module 'fastify' {
   interface FastifyContextConfig {
     /** False exempts a route that people use. `rateLimit: false` is for machines, and also quietens the log. */
-    shield?: false
+    coarseLimit?: false
   }
 }
 
@@ -24,18 +24,18 @@ export default fp(
     const count = instance.createRateLimit({
       max: settings.rateLimitPerMinute,
       timeWindow: 60_000,
-      keyGenerator: (request) => `keyturn ${callers.client(request).network}`,
+      keyGenerator: (request) => `keyturn ${callers.origin(request).network}`,
     })
 
-    async function shield(request: FastifyRequest): Promise<void> {
+    async function coarseLimit(request: FastifyRequest): Promise<void> {
       const limit = await count(request)
       if (!limit.isAllowed && limit.isExceeded)
         throw new Problem('too_many_requests', { retryAfter: limit.ttlInSeconds })
     }
 
     instance.addHook('onRoute', (route) => {
-      if (route.config?.rateLimit === false || route.config?.shield === false) return
-      route.onRequest = [route.onRequest ?? [], shield].flat()
+      if (route.config?.rateLimit === false || route.config?.coarseLimit === false) return
+      route.onRequest = [route.onRequest ?? [], coarseLimit].flat()
     })
   },
   { name: 'keyturn-shield', dependencies: ['keyturn-callers'] },

@@ -4,7 +4,7 @@ import type { Static } from 'typebox'
 import { DEVICE_LIFETIME } from '../../plugins/lockout/known-device-store.ts'
 import { type App, decorator } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
-import type { Client } from '../../plugins/platform/request-origin.ts'
+import type { RequestOrigin } from '../../plugins/platform/request-origin.ts'
 import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import type { Tokens } from '../../plugins/sessions/gate.ts'
 import type { TokenResponse, Transport } from './schemas.ts'
@@ -47,13 +47,13 @@ function createTransport({ settings, callers }: App) {
     return origin !== undefined && (cookieOrigins.includes(origin) || !settings.allowedOrigins.includes(origin))
   }
 
-  function clientOf(request: DeviceRequest, way: Way): Client {
+  function originOf(request: DeviceRequest, way: Way): RequestOrigin {
     const deviceToken = way === 'cookie' ? cookiesOf(request)[deviceCookie] : request.body.deviceToken
-    return { ...callers.client(request), deviceToken }
+    return { ...callers.origin(request), deviceToken }
   }
 
   return {
-    clientOf,
+    originOf,
 
     /** For a sign-in. Call it before the work, so that a refused origin starts no session. */
     choose(request: DeviceRequest): Way {
@@ -66,10 +66,10 @@ function createTransport({ settings, callers }: App) {
     async redeem(
       request: DeviceRequest,
       reply: FastifyReply,
-      spend: (client: Client) => Promise<string>,
+      spend: (origin: RequestOrigin) => Promise<string>,
     ): Promise<void> {
       const byCookie = request.body.transport !== 'body' && cookieOrigins.includes(request.headers.origin ?? '')
-      const deviceToken = await spend(clientOf(request, byCookie ? 'cookie' : 'body'))
+      const deviceToken = await spend(originOf(request, byCookie ? 'cookie' : 'body'))
       if (byCookie) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
       else reply.header('keyturn-device', deviceToken)
       reply.code(204)

@@ -43,7 +43,7 @@ export default routes(async (app) => {
   async function requireService(request: FastifyRequest, body: BodyCredentials): Promise<void> {
     const header = request.headers.authorization
     const bearer = body.client_secret ? undefined : /^Bearer +(\S+)$/i.exec(header ?? '')?.[1]
-    if (!bearer) await clientCredentials.authenticate(credentialsOf(header, body), callers.client(request))
+    if (!bearer) await clientCredentials.authenticate(credentialsOf(header, body), callers.origin(request))
     else if ((await authentication.liveClaims(bearer))?.assurance !== 'service') throw new Problem('invalid_token')
   }
 
@@ -69,7 +69,7 @@ export default routes(async (app) => {
       const { accessToken, expiresIn, scope } = await clientCredentials.grant(
         credentials,
         body.scope,
-        callers.client(request),
+        callers.origin(request),
       )
       return { access_token: accessToken, token_type: 'Bearer' as const, expires_in: expiresIn, scope }
     },

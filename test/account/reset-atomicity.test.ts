@@ -8,14 +8,14 @@ const server = await startApp(t)
 const { app } = server
 
 // Every store is watched, so a step that a reset gains later is covered without being listed here.
-const { identityDirectory, accounts, accountTokens, families, lockout, outbox, audit, passwordHasher } = app
+const { identityDirectory, accounts, accountTokens, sessionStore, lockout, outbox, audit, passwordHasher } = app
 const { passwordReset } = accountTokens
 const watched = {
   identityDirectory,
   accounts,
   accountTokens,
   passwordReset,
-  families,
+  sessionStore,
   lockout,
   outbox,
   audit,

@@ -157,6 +157,6 @@ t.test('deleting removes what is personal, and the id never comes back', async (
     [false, 401, 401],
   )
   t.match((await subjects(me.email)).slice(1), [/was deleted/], 'the queued reset link is not sent')
-  await t.rejects(k.app.levers.setStatus(me.id, 'active', OPERATOR), { code: 'conflict' })
+  await t.rejects(k.app.revocation.setStatus(me.id, 'active', OPERATOR), { code: 'conflict' })
   t.not((await k.signUp(me)).id, me.id)
 })

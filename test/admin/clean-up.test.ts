@@ -62,7 +62,7 @@ t.test('a backlog goes in small batches, within one run', async (t) => {
   await addExpiredHits(server, 1200)
   await server.passTime(32 * DAY)
   const batches = []
-  for (const store of [server.app.lockout, server.app.families]) {
+  for (const store of [server.app.lockout, server.app.sessionStore]) {
     const { sweep } = store
     store.sweep = async (...args) => {
       batches.push(await sweep(...args))

@@ -21,10 +21,10 @@ async function crowd(count) {
 t.test('requests that share a statement each get their own answer', async (t) => {
   const people = await crowd(6)
   await k.post('/auth/logout', { refreshToken: people[1].refreshToken })
-  await k.app.levers.setStatus(people[4].id, 'disabled', OPERATOR)
+  await k.app.revocation.setStatus(people[4].id, 'disabled', OPERATOR)
   const expected = people.map(({ id }, index) => (index === 1 || index === 4 ? undefined : id))
   const [lookups, rotations] = [
-    t.capture(k.app.families, 'standings', k.app.families.standings),
+    t.capture(k.app.sessionStore, 'statuses', k.app.sessionStore.standings),
     t.capture(k.app.refreshRotation, 'rotateMany', k.app.refreshRotation.rotateMany),
   ]
 

@@ -5,7 +5,7 @@ import { addPasskey } from '../support/factors.ts'
 const k = await startApp(t)
 const NEW_PASSWORD = 'a wholly different password'
 const setPasswordBinding = (id, state) =>
-  k.app.levers.setBindingState({ provider: 'password', providerSubject: id }, state, OPERATOR)
+  k.app.revocation.setBindingState({ provider: 'password', providerSubject: id }, state, OPERATOR)
 
 t.test('a revoked password is no proof', async (t) => {
   const user = await k.signUp()

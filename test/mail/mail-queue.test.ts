@@ -14,7 +14,7 @@ async function start(t, options) {
     k.app.db.transaction(async (tx) => {
       for (let i = 0; i < count; i++) await k.app.mailer.queue(tx, { kind, to: newEmail(), token: 'x', ...envelope })
     })
-  const unsent = async () => (await k.app.records.mail({})).mail
+  const unsent = async () => (await k.app.adminQueries.mail({})).mail
   async function flushAfter(seconds) {
     await k.passTime(seconds)
     await k.app.mailer.flush()
@@ -113,8 +113,11 @@ t.test('mail whose link has expired is not sent, and the operator sees why', asy
   t.match(expired, Array(4).fill({ state: 'failed', lastError: 'link expired' }))
   t.match(await k.events('mail_failed'), [{ reason: 'link expired' }])
 
-  t.equal(await k.app.records.retryMail(undefined, OPERATOR), 0)
-  await t.rejects(k.app.records.retryMail(expired[0]?.id, OPERATOR), { code: 'invalid_request', message: /expired/ })
+  t.equal(await k.app.adminQueries.retryMail(undefined, OPERATOR), 0)
+  await t.rejects(k.app.adminQueries.retryMail(expired[0]?.id, OPERATOR), {
+    code: 'invalid_request',
+    message: /expired/,
+  })
   await queue('password_changed')
   await flushAfter(20 * DAY)
   t.match([received.length, received[0]?.text], [1, /was changed/], 'a notice does not expire')
@@ -133,7 +136,7 @@ t.test('a retry leaves out refused mail whose link has expired since, and says s
   await flushAfter(0)
   reply = undefined
   await k.passTime(3600)
-  t.equal(await k.app.records.retryMail(undefined, OPERATOR), 1)
+  t.equal(await k.app.adminQueries.retryMail(undefined, OPERATOR), 1)
   await flushAfter(0)
   t.equal(received.length, 1)
   t.match(await unsent(), [{ kind: 'password_reset', state: 'failed', lastError: 'link expired' }])

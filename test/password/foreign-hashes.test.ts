@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import t from 'tap'
 import { argon2Hash, pbkdf2Hash, readForeignHash } from '../../plugins/password/foreign-hashes.ts'
-import { foreignDummy, verifyForeign } from '../../plugins/password/foreign-verify.ts'
+import { foreignDecoy, verifyForeign } from '../../plugins/password/foreign-verify.ts'
 import { createHashThreads } from '../../plugins/password/hash-threads.ts'
 import { VECTORS } from './foreign-vectors.ts'
 
@@ -17,7 +17,7 @@ t.test('each kind admits its password, and neither another nor any against its d
     t.equal(hashKind, kind, name)
     t.ok(await verifyForeign(onThread, passwordHash, password))
     t.notOk(await verifyForeign(onThread, passwordHash, `!${password}`))
-    t.notOk(await verifyForeign(onThread, foreignDummy(kind), password))
+    t.notOk(await verifyForeign(onThread, foreignDecoy(kind), password))
   }
 })
 

@@ -8,12 +8,12 @@ import { LONG, VECTORS } from './foreign-vectors.ts'
 
 const kindOf = (stored) => /^imported:([^$]+)/.exec(stored)?.[1] ?? 'own'
 const addresses = Array.from({ length: 4000 }, (_, n) => `nobody${n}@example.com`)
-const picks = async ({ app }) => (await Promise.all(addresses.map(app.dummies.for))).map(kindOf)
+const picks = async ({ app }) => (await Promise.all(addresses.map(app.decoyHashes.for))).map(kindOf)
 const share = (kinds, kind) => kinds.filter((other) => other === kind).length / kinds.length
 
 /** Stores what an import would. With no vector, the hash is Keyturn's own. */
 async function plant({ app }, vector, count = 1) {
-  const hash = vector ? readForeignHash(vector[0]) : { passwordHash: app.passwordHasher.dummy }
+  const hash = vector ? readForeignHash(vector[0]) : { passwordHash: app.passwordHasher.decoy }
   const emails = Array.from({ length: count }, newEmail)
   await app.db.transaction(async (tx) => {
     for (const email of emails) {
@@ -69,19 +69,19 @@ t.test('dummies follow the stored proportions, and few addresses move when those
   t.equal(share(await picks(k), 'own'), 1)
   await plant(k, VECTORS.bcrypt, 30)
   await plant(k, VECTORS.sha1, 60)
-  await k.app.dummies.refresh()
+  await k.app.decoyHashes.refresh()
   const before = await picks(k)
   for (const [kind, expected] of Object.entries({ own: 0.1, [VECTORS.bcrypt[2]]: 0.3, [VECTORS.sha1[2]]: 0.6 }))
     t.ok(Math.abs(share(before, kind) - expected) < 0.03, kind)
 
   await plant(k, undefined, 5)
-  await k.app.dummies.refresh()
+  await k.app.decoyHashes.refresh()
   const moved = (await picks(k)).filter((kind, n) => kind !== before[n])
   t.ok(moved.length < 0.07 * addresses.length)
   t.equal(share(moved, 'own'), 1, 'only towards the kind that grew')
 
   await k.query('update keyturn.accounts set hash_kind = null')
-  await k.app.dummies.refresh()
+  await k.app.decoyHashes.refresh()
   t.equal(share(await picks(k), 'own'), 1, 'once no imported hash remains')
 })
 

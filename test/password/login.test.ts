@@ -27,8 +27,8 @@ const account = (id) => k.app.accounts.findById(k.app.db.pool, id)
 t.test('every failing login runs one verify with the same parameters and answers with the same bytes', async (t) => {
   const [wrong, locked, disabled, revoked] = [await k.signUp(), await k.signUp(), await k.signUp(), await k.signUp()]
   for (let i = 0; i < 5; i++) await k.login({ ...locked, password: 'wrong' })
-  await k.app.levers.setStatus(disabled.id, 'disabled', OPERATOR)
-  await k.app.levers.setBindingState({ provider: 'password', providerSubject: revoked.id }, 'revoked', OPERATOR)
+  await k.app.revocation.setStatus(disabled.id, 'disabled', OPERATOR)
+  await k.app.revocation.setBindingState({ provider: 'password', providerSubject: revoked.id }, 'revoked', OPERATOR)
   const [pending, invited] = [{ email: newEmail() }, { email: newEmail() }]
   await k.post('/auth/register', { ...pending, password: PASSWORD })
   await k.app.enrolment.invite(invited.email, OPERATOR)
@@ -118,7 +118,7 @@ t.test('a hashing thread that dies gives 503, and counts no failure', async (t) 
 t.test('a full hash queue answers 503 with Retry-After and counts no failure', async (t) => {
   const small = await startApp(t, { hashQueueLimit: 0 })
   const occupying = Promise.allSettled(Array.from({ length: 64 }, () => small.app.passwordHasher.hash(PASSWORD)))
-  const overflow = small.app.passwordHasher.verify(passwordHasher.dummy, PASSWORD)
+  const overflow = small.app.passwordHasher.verify(passwordHasher.decoy, PASSWORD)
   await t.rejects(overflow, { code: 'busy' })
   small.app.passwordHasher.verify = () => overflow
   t.match(await small.login({ email: newEmail() }), { statusCode: 503, headers: { 'retry-after': '1' } })

@@ -29,13 +29,13 @@ function operations({ user, ip, link, tokens }) {
     (replica) => replica.post('/auth/register', { email, password }, { ip }),
     ({ app }) => app.housekeeping.cleanUp().then(() => ({ statusCode: 200 })),
   ]
-  const levers = [
-    ({ app }) => lever(app.levers.setStatus(id, 'disabled', OPERATOR)),
-    ({ app }) => lever(app.levers.setStatus(id, 'active', OPERATOR)),
-    ({ app }) => lever(app.levers.setBindingState(binding, 'revoked', OPERATOR)),
-    ({ app }) => lever(app.levers.setBindingState(binding, 'active', OPERATOR)),
+  const revocation = [
+    ({ app }) => lever(app.revocation.setStatus(id, 'disabled', OPERATOR)),
+    ({ app }) => lever(app.revocation.setStatus(id, 'active', OPERATOR)),
+    ({ app }) => lever(app.revocation.setBindingState(binding, 'revoked', OPERATOR)),
+    ({ app }) => lever(app.revocation.setBindingState(binding, 'active', OPERATOR)),
   ]
-  return { requests, levers }
+  return { requests, revocation }
 }
 
 t.test('nothing deadlocks when everything happens to one user at once', needsPostgres, async (t) => {
@@ -43,9 +43,14 @@ t.test('nothing deadlocks when everything happens to one user at once', needsPos
   for (let round = 0; round < 30; round++) {
     const user = await a.signUp()
     const tokens = [await a.signIn(user), await a.signIn(user)]
-    const { requests, levers } = operations({ user, tokens, ip: newAddress(), link: await a.resetToken(user.email) })
+    const { requests, revocation } = operations({
+      user,
+      tokens,
+      ip: newAddress(),
+      link: await a.resetToken(user.email),
+    })
     // A lever that wins at once turns the rest away before they lock anything, so every other round has none.
-    const chosen = round % 2 ? [...requests, ...levers] : requests
+    const chosen = round % 2 ? [...requests, ...revocation] : requests
     const answers = await atOnce(3 * chosen.length, (replica, i) => chosen[(i + round) % chosen.length](replica))
     t.same(
       answers.filter(({ statusCode }) => statusCode >= 500).map(({ body }) => body),

@@ -19,12 +19,12 @@ export const ACCOUNT_ENDINGS = {
     return { end: () => expectStatus(204, replica.post('/auth/reset-password', { token, password: NEW_PASSWORD })) }
   },
   'a disable': ({ app }, { id }) => ({
-    end: () => app.levers.setStatus(id, 'disabled', OPERATOR),
-    undo: () => app.levers.setStatus(id, 'active', OPERATOR),
+    end: () => app.revocation.setStatus(id, 'disabled', OPERATOR),
+    undo: () => app.revocation.setStatus(id, 'active', OPERATOR),
   }),
   'a revoked binding': ({ app }, user) => ({
-    end: () => app.levers.setBindingState(bindingOf(user), 'revoked', OPERATOR),
-    undo: () => app.levers.setBindingState(bindingOf(user), 'active', OPERATOR),
+    end: () => app.revocation.setBindingState(bindingOf(user), 'revoked', OPERATOR),
+    undo: () => app.revocation.setBindingState(bindingOf(user), 'active', OPERATOR),
   }),
 }
 

@@ -33,7 +33,7 @@ t.test('no rotation slips past the end of its session', needsPostgres, async (t)
 
     await t.test(`a rotation waits for ${name} that has not committed yet, and is refused`, async (t) => {
       const { tokens, end } = await arrange()
-      const pause = pauseAfter(b.app.families, 'revoke')
+      const pause = pauseAfter(b.app.sessionStore, 'revoke')
       const ending = end()
       await Promise.race([pause.reached, ending])
       const rotation = a.refresh(tokens.refreshToken)

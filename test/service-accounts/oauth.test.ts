@@ -1,6 +1,6 @@
 import t from 'tap'
 import { claimsOf, startApp } from '../support/app.ts'
-import { basic, GRANT, services } from './services.ts'
+import { basic, ISSUED, services } from './services.ts'
 
 const k = await startApp(t, { rateLimitPerMinute: 20 })
 const s = services(k)
@@ -28,21 +28,21 @@ t.test('scope narrows, and an empty parameter counts as left out', async (t) => 
 t.test('each bad request gets its error of RFC 6749', async (t) => {
   const auth = basic(service)
   for (const [fields, authorization, error] of [
-    [{ ...GRANT, scope: 'read admin' }, auth, 'invalid_scope'],
-    [{ ...GRANT, scope: ' ' }, auth, 'invalid_scope'],
+    [{ ...ISSUED, scope: 'read admin' }, auth, 'invalid_scope'],
+    [{ ...ISSUED, scope: ' ' }, auth, 'invalid_scope'],
     [{ grant_type: 'password' }, auth, 'unsupported_grant_type'],
     ['', auth, 'invalid_request'],
     ['grant_type=client_credentials&scope=read&scope=read', auth, 'invalid_request'],
     ['grant_type=client_credentials&x=1&x=2', auth, 'invalid_request'],
-    [{ ...GRANT, ...inBody }, auth, 'invalid_request'],
-    [{ ...GRANT, client_id: 'another' }, auth, 'invalid_request'],
-    [GRANT, undefined, 'invalid_client'],
-    [GRANT, 'Basic !', 'invalid_client'],
-    [GRANT, `Bearer ${await s.token(service)}`, 'invalid_client'],
-    [GRANT, basic({ ...service, clientSecret: 'wrong' }), 'invalid_client'],
-    [GRANT, basic({ ...service, clientId: '%00' }), 'invalid_client'],
-    [GRANT, basic({ ...service, clientId: '%' }), 'invalid_client'],
-    [{ ...GRANT, ...inBody, client_secret: (await s.create()).clientSecret }, undefined, 'invalid_client'],
+    [{ ...ISSUED, ...inBody }, auth, 'invalid_request'],
+    [{ ...ISSUED, client_id: 'another' }, auth, 'invalid_request'],
+    [ISSUED, undefined, 'invalid_client'],
+    [ISSUED, 'Basic !', 'invalid_client'],
+    [ISSUED, `Bearer ${await s.token(service)}`, 'invalid_client'],
+    [ISSUED, basic({ ...service, clientSecret: 'wrong' }), 'invalid_client'],
+    [ISSUED, basic({ ...service, clientId: '%00' }), 'invalid_client'],
+    [ISSUED, basic({ ...service, clientId: '%' }), 'invalid_client'],
+    [{ ...ISSUED, ...inBody, client_secret: (await s.create()).clientSecret }, undefined, 'invalid_client'],
   ]) {
     const response = await s.form('token', fields, authorization)
     t.strictSame(
@@ -50,7 +50,7 @@ t.test('each bad request gets its error of RFC 6749', async (t) => {
       error === 'invalid_client' ? [error, 401, 'Basic realm="oauth"'] : [error, 400, undefined],
     )
   }
-  const json = await k.post('/oauth/token', { ...GRANT, ...inBody })
+  const json = await k.post('/oauth/token', { ...ISSUED, ...inBody })
   t.same([json.statusCode, json.json().error], [400, 'invalid_request'])
   t.equal((await s.form('../auth/login', { email: 'a@example.com', password: 'x' })).statusCode, 415)
 })

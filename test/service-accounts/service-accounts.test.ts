@@ -6,7 +6,7 @@ import { services } from './services.ts'
 t.setTimeout(300_000)
 const k = await startApp(t)
 const s = services(k)
-const { serviceAccounts, levers } = k.app
+const { serviceAccounts, revocation } = k.app
 const admin = await s.create('admin')
 const adminToken = await s.token(admin)
 const api = (path, body) => k.post(`/admin/service-accounts${path}`, body, { token: adminToken })
@@ -71,7 +71,7 @@ t.test('neither enabling nor restoring the binding revives a token', async (t) =
   const binding = { provider: 'client_credentials', providerSubject: service.clientId }
   for (const turn of [
     (on) => api(`/${service.name}/${on ? 'enable' : 'disable'}`),
-    (on) => levers.setBindingState(binding, on ? 'active' : 'revoked', OPERATOR),
+    (on) => revocation.setBindingState(binding, on ? 'active' : 'revoked', OPERATOR),
   ]) {
     const token = await s.token(service)
     await turn(false)

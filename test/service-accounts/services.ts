@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { OPERATOR } from '../support/app.ts'
 
-export const GRANT = { grant_type: 'client_credentials' }
+export const ISSUED = { grant_type: 'client_credentials' }
 export const basic = ({ clientId, clientSecret }) =>
   `Basic ${Buffer.from(`${clientId}:${clientSecret}`).toString('base64')}`
 
@@ -12,7 +12,7 @@ export function services(k) {
       headers: { 'content-type': 'application/x-www-form-urlencoded', ...(authorization && { authorization }) },
       ...extra,
     })
-  const grant = (service, fields, extra) => form('token', { ...GRANT, ...fields }, basic(service), extra)
+  const grant = (service, fields, extra) => form('token', { ...ISSUED, ...fields }, basic(service), extra)
   return {
     form,
     grant,

@@ -7,7 +7,7 @@ export const PASSPHRASE = 'a passphrase that only the tests use'
 
 /** One subject of each sort that an export must carry. Returns what a test needs to use them. */
 export async function populate(k) {
-  const { levers, serviceAccounts, enrolment, userAdmin } = k.app
+  const { revocation, serviceAccounts, enrolment, userAdmin } = k.app
   const ids: Record<string, string> = {}
   for (const name of ['native', 'foreign', 'disabled', 'revoked', 'deleted'])
     ids[name] = (await k.signUp({ email: `${name}@example.com` })).id
@@ -16,11 +16,11 @@ export async function populate(k) {
   await k.query(sql`
     update keyturn.accounts set password_hash = ${passwordHash}, hash_kind = ${hashKind}, email_verified = false
     where subject_id = ${ids.foreign}`)
-  await levers.setStatus(ids.disabled, 'disabled', OPERATOR)
-  await levers.setBindingState({ provider: 'password', providerSubject: ids.revoked }, 'revoked', OPERATOR)
+  await revocation.setStatus(ids.disabled, 'disabled', OPERATOR)
+  await revocation.setBindingState({ provider: 'password', providerSubject: ids.revoked }, 'revoked', OPERATOR)
   await userAdmin.delete(ids.deleted, OPERATOR)
-  await levers.setStatus('usr_legacy_primary', 'disabled', OPERATOR)
-  await levers.setBindingState({ provider: 'legacy_panel', providerSubject: 'singleton' }, 'revoked', OPERATOR)
+  await revocation.setStatus('usr_legacy_primary', 'disabled', OPERATOR)
+  await revocation.setBindingState({ provider: 'legacy_panel', providerSubject: 'singleton' }, 'revoked', OPERATOR)
 
   const create = (name) => serviceAccounts.create({ name, scopes: ['admin', 'reports'] }, OPERATOR)
   await create('rotating')

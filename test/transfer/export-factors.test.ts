@@ -38,7 +38,7 @@ t.test('every factor moves from the embedded store to one with other secrets', a
     await addPasskey(source, token),
   ]
   await source.app.db.transaction((tx) => source.app.passkeys.update(tx, suspended.id, { suspended: true }))
-  await source.app.levers.setBindingState({ provider: 'passkey', providerSubject: revoked.id }, 'revoked', OPERATOR)
+  await source.app.revocation.setBindingState({ provider: 'passkey', providerSubject: revoked.id }, 'revoked', OPERATOR)
   await owner.answer(owner.recoveryCodes[0])
   await owner.answer(owner.wrong())
   const pending = await source.signUp()

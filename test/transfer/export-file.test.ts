@@ -52,7 +52,7 @@ t.test('a file shows nothing without its passphrase, and no damage goes unnotice
 
 t.test('a change made while it is written is not in the export', needsPostgres, async (t) => {
   const lines = await exported(async (count) => {
-    if (count === 2) await k.app.levers.setStatus(user.id, 'disabled', OPERATOR)
+    if (count === 2) await k.app.revocation.setStatus(user.id, 'disabled', OPERATOR)
   })
   t.equal((await read(lines)).find(({ id }) => id === user.id).status, 'active')
 })

@@ -88,7 +88,7 @@ t.test('every account moves from the embedded store to one with other secrets', 
   const moved = await look(async (k) => {
     t.strictSame(await contents(k), before)
     await everyoneArrived(t, k, people)
-    await k.app.levers.setStatus('usr_legacy_primary', 'active', OPERATOR)
+    await k.app.revocation.setStatus('usr_legacy_primary', 'active', OPERATOR)
     await k.app.serviceAccounts.rotate('rotating', OPERATOR)
     return k.dump()
   })

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import t from 'tap'
 import { readMoment } from '../../plugins/transfer/import/cells.ts'
-import { createVetting } from '../../plugins/transfer/import/row-validation.ts'
+import { createRowValidation } from '../../plugins/transfer/import/row-validation.ts'
 import { BadFile } from '../../plugins/transfer/import/rows.ts'
 import { keycloakUser } from '../../plugins/transfer/keycloak/user.ts'
 import { credential, fileOf, person, rowsOf } from './imports.ts'
@@ -67,7 +67,7 @@ t.test('any value in any field costs one row at most', async () => {
   const property = fc.property(fields, inner, (user, part) => {
     const given = person('a', { credentials: [{ ...credential('p'), ...part }], ...user })
     const row = keycloakUser(given, { file: 'f', unit: 'user', row: 1 }, 'allow')
-    if (row.kind === 'user') createVetting(() => 'id')(row)
+    if (row.kind === 'user') createRowValidation(() => 'id')(row)
   })
   fc.assert(property, RUNS)
 })

@@ -12,7 +12,7 @@ export function fingerprint(text: string): Fingerprint {
 }
 
 /** Where each value was first seen. A million take 32 MB in this open hash table, and several times that in a Map. */
-export function createSightings() {
+export function createDuplicateIndex() {
   const files: Place[] = []
   let table = new Uint32Array(1024 * WORDS)
   let count = 0

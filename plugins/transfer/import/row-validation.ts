@@ -1,6 +1,6 @@
 import { normalizeEmail } from '../../platform/email-address.ts'
 import { Problem } from '../../platform/errors.ts'
-import { createSightings, fingerprint } from './duplicate-index.ts'
+import { createDuplicateIndex, fingerprint } from './duplicate-index.ts'
 import type { Place, Refusal, UserRow } from './rows.ts'
 
 /** A row that is sound in itself. Only the database can still refuse it. */
@@ -39,11 +39,11 @@ function addressOf(row: UserRow): string | Refusal {
 }
 
 /** The checks that need no database, for one run. `idFor` names a person whose row has no id. */
-export function createVetting(idFor: (email: string) => string) {
-  const ids = createSightings()
-  const emails = createSightings()
+export function createRowValidation(idFor: (email: string) => string) {
+  const ids = createDuplicateIndex()
+  const emails = createDuplicateIndex()
 
-  return function vet(row: UserRow): Candidate | Refusal {
+  return function validate(row: UserRow): Candidate | Refusal {
     const email = row.status === 'deleted' ? null : addressOf(row)
     if (email !== null && typeof email !== 'string') return email
     const id = row.id ?? (email === null ? undefined : idFor(email))

@@ -1,6 +1,6 @@
 import { normalizeEmail } from '../../platform/email-address.ts'
 import { Problem } from '../../platform/errors.ts'
-import { createSightings, type Fingerprint, fingerprint } from './duplicate-index.ts'
+import { createDuplicateIndex, type Fingerprint, fingerprint } from './duplicate-index.ts'
 import { duplicate } from './row-validation.ts'
 import type { Reader, ReaderOptions, Row, UserRow } from './rows.ts'
 
@@ -23,8 +23,8 @@ function printOf(text: string | undefined): Fingerprint | undefined {
 }
 
 /** A row that could not be read counts too: it may be the owner's, who must find the address free once it is fixed. */
-async function findOwners(source: AsyncIterable<Row[]>): Promise<ReturnType<typeof createSightings>> {
-  const owners = createSightings()
+async function findOwners(source: AsyncIterable<Row[]>): Promise<ReturnType<typeof createDuplicateIndex>> {
+  const owners = createDuplicateIndex()
   for await (const rows of source) {
     for (const row of rows) {
       if (row.kind !== 'rejected' && !(row.kind === 'user' && row.emailVerified)) continue
@@ -38,7 +38,7 @@ async function findOwners(source: AsyncIterable<Row[]>): Promise<ReturnType<type
 /** Of rows with one address, an unverified one yields wherever it stands. The first of them costs a second reading. */
 export function ownersFirst(read: Reader): Reader {
   return async function* (paths: string[], options: ReaderOptions) {
-    let owners: ReturnType<typeof createSightings> | undefined
+    let owners: ReturnType<typeof createDuplicateIndex> | undefined
     for await (const rows of read(paths, options)) {
       const settled: Row[] = []
       for (const row of rows) {

@@ -25,8 +25,8 @@ function list(value: unknown): unknown[] {
 const names = (value: unknown): string[] => list(value).filter((name) => typeof name === 'string')
 
 function notesOn(user: Fields, password: Fields | undefined): Note[] {
-  const clientRoles = Object.entries(Object(user.clientRoles)).flatMap(([client, roles]) =>
-    names(roles).map((role) => `${client}/${role}`),
+  const clientRoles = Object.entries(Object(user.clientRoles)).flatMap(([origin, roles]) =>
+    names(roles).map((role) => `${origin}/${role}`),
   )
   const roles = [...names(user.realmRoles), ...clientRoles].filter((role) => !STOCK_ROLES.test(role))
   const providers = names(list(user.federatedIdentities).map((identity) => Object(identity).identityProvider))

@@ -1,4 +1,4 @@
-import { newClient } from './fixtures.ts'
+import { newOrigin } from './fixtures.ts'
 
 export default function audit(t, { app, write, events, query, passTime }) {
   const store = app.audit
@@ -13,16 +13,16 @@ export default function audit(t, { app, write, events, query, passTime }) {
   })
 
   t.test("an event outlives its client's address", async (t) => {
-    const client = newClient()
-    const kept = () => query(`select user_agent from keyturn.audit_clients where address = '${client.address}'`)
-    await write(store.record, { kind: 'user_invited', actor: 'cli', detail: { version: 2 }, client })
-    t.same(await kept(), [{ user_agent: client.userAgent }])
+    const origin = newOrigin()
+    const kept = () => query(`select user_agent from keyturn.audit_clients where address = '${origin.address}'`)
+    await write(store.record, { kind: 'user_invited', actor: 'cli', detail: { version: 2 }, origin })
+    t.same(await kept(), [{ user_agent: origin.userAgent }])
     await passTime(90 * 86_400)
     await write(store.sweep, 500)
     t.same(await kept(), [])
     const recorded = await events('user_invited')
     t.hasStrict(recorded, [{ actor: 'cli', detail: { version: 2 } }])
-    t.notMatch(JSON.stringify(recorded), client.address)
+    t.notMatch(JSON.stringify(recorded), origin.address)
   })
 
   t.test('events that a stranger can repeat are kept once a window', async (t) => {
@@ -32,7 +32,7 @@ export default function audit(t, { app, write, events, query, passTime }) {
           kind: 'login_failed',
           reason: 'locked',
           subjectId,
-          client: newClient(),
+          origin: newOrigin(),
           sampled: true,
         })
       }

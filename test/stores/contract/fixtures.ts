@@ -1,6 +1,6 @@
 import { newAddress, newEmail } from '../../support/app.ts'
 
-export function newClient() {
+export function newOrigin() {
   const address = newAddress()
   return { address, network: address, userAgent: 'a test' }
 }

@@ -3,18 +3,18 @@ export default function identityDirectory(t, { app: { identityDirectory: store }
     const subjectId = await write(store.createSubject, 'service')
     const key = { provider: 'test', providerSubject: subjectId }
     const append = (version, state) => write(store.appendBinding, { ...key, subjectId, version, state })
-    const standing = async () => (await store.resolve(pool, key))?.standing
+    const signInStatus = async () => (await store.resolve(pool, key))?.signInStatus
 
-    t.equal(await standing(), undefined)
+    t.equal(await signInStatus(), undefined)
     await append(1, 'active')
-    t.strictSame(await store.resolve(pool, key), { subjectId, type: 'service', standing: 'active' })
+    t.strictSame(await store.resolve(pool, key), { subjectId, type: 'service', signInStatus: 'active' })
     await append(2, 'revoked')
-    t.equal(await standing(), 'binding_revoked', 'the older, active version does not count')
+    t.equal(await signInStatus(), 'binding_revoked', 'the older, active version does not count')
     await t.rejects(append(2, 'active'), { code: 'conflict' })
     await append(3, 'active')
-    t.equal(await standing(), 'active')
+    t.equal(await signInStatus(), 'active')
     await write(store.updateSubject, { id: subjectId, version: 1 }, 'disabled')
-    t.equal(await standing(), 'disabled')
+    t.equal(await signInStatus(), 'disabled')
     t.strictSame(
       (await store.bindingHistory(pool, key)).map(({ version }) => version),
       [3, 2, 1],

@@ -1,42 +1,42 @@
 import { newEmail } from '../../support/app.ts'
-import { newClient } from './fixtures.ts'
+import { newOrigin } from './fixtures.ts'
 
 export default function lockout(t, { app: { lockout: store }, pool, write, passTime }) {
-  const settle = (client, bucket, passed) => write(store.settle, client, bucket, { passed, shared: false })
-  async function fail(times, client, bucket?) {
-    for (let i = 0; i < times; i++) await settle(client, bucket ?? store.emailBucket(newEmail()), false)
+  const settle = (origin, bucket, passed) => write(store.settle, origin, bucket, { passed, shared: false })
+  async function fail(times, origin, bucket?) {
+    for (let i = 0; i < times; i++) await settle(origin, bucket ?? store.emailBucket(newEmail()), false)
   }
 
   t.test('the state before an attempt decides, and success clears the address', async (t) => {
-    const [client, bucket] = [newClient(), store.emailBucket(newEmail())]
+    const [origin, bucket] = [newOrigin(), store.emailBucket(newEmail())]
     for (let round = 0; round < 2; round++) {
-      await fail(4, client, bucket)
-      t.strictSame(await settle(client, bucket, true), { client: 0, account: 0 })
+      await fail(4, origin, bucket)
+      t.strictSame(await settle(origin, bucket, true), { ip: 0, account: 0 })
     }
-    await fail(5, client, bucket)
-    t.ok((await settle(client, bucket, true)).account > 0)
+    await fail(5, origin, bucket)
+    t.ok((await settle(origin, bucket, true)).account > 0)
     await write(store.clear, bucket)
-    t.strictSame(await store.peek(pool, client, bucket), { client: 0, account: 0 })
+    t.strictSame(await store.peek(pool, origin, bucket), { ip: 0, account: 0 })
   })
 
   t.test('success does not clear the client, and a blocked client records nothing', async (t) => {
-    const [client, bucket] = [newClient(), store.emailBucket(newEmail())]
-    await fail(19, client)
-    await settle(client, bucket, true)
-    t.equal((await store.peek(pool, client, bucket)).client, 0)
-    await fail(1, client)
-    await fail(5, client, bucket)
-    const waits = await store.peek(pool, client, bucket)
-    t.ok(waits.client > 0)
+    const [origin, bucket] = [newOrigin(), store.emailBucket(newEmail())]
+    await fail(19, origin)
+    await settle(origin, bucket, true)
+    t.equal((await store.peek(pool, origin, bucket)).ip, 0)
+    await fail(1, origin)
+    await fail(5, origin, bucket)
+    const waits = await store.peek(pool, origin, bucket)
+    t.ok(waits.ip > 0)
     t.equal(waits.account, 0)
   })
 
   t.test('failures leave the window', async (t) => {
-    const [client, bucket] = [newClient(), store.emailBucket(newEmail())]
-    await fail(4, client, bucket)
+    const [origin, bucket] = [newOrigin(), store.emailBucket(newEmail())]
+    await fail(4, origin, bucket)
     await passTime(900)
-    await fail(4, client, bucket)
-    t.equal((await store.peek(pool, client, bucket)).account, 0)
+    await fail(4, origin, bucket)
+    t.equal((await store.peek(pool, origin, bucket)).account, 0)
   })
 
   t.test('a quota allows its number of uses, and then opens again', async (t) => {

@@ -1,12 +1,12 @@
-import { newClient, newUser } from './fixtures.ts'
+import { newOrigin, newUser } from './fixtures.ts'
 
 const DAY = 86_400
 
 export default function refreshRotation(t, context) {
   const { app, pool, write, passTime } = context
-  const { refreshRotation: store, families, identityDirectory } = app
+  const { refreshRotation: store, sessionStore, identityDirectory } = app
   const begin = ({ binding }) =>
-    write(store.begin, { ...binding, assurance: 'multi_factor', amr: ['pwd', 'mfa'] }, newClient())
+    write(store.begin, { ...binding, assurance: 'multi_factor', amr: ['pwd', 'mfa'] }, newOrigin())
   const rotate = ({ refreshToken }) => store.rotate(pool, refreshToken, store.childOf(refreshToken))
 
   t.test('a token rotates once, into the same family', async (t) => {
@@ -53,14 +53,14 @@ export default function refreshRotation(t, context) {
   t.test('rotated and revoked are separate facts', async (t) => {
     const user = await newUser(context)
     const [ended, kept] = [await begin(user), await begin(user)]
-    const revoke = (filter) => write(families.revoke, user.subjectId, 'logout', filter)
+    const revoke = (filter) => write(sessionStore.revoke, user.subjectId, 'logout', filter)
     t.equal(await revoke({ provider: 'another' }), 0)
     t.equal(await revoke({ except: kept.sessionId }), 1)
     t.equal(await revoke({ id: ended.sessionId }), 0, 'a family is revoked once')
-    t.hasStrict(await store.inspect(pool, ended.refreshToken), { familyEnded: true, rotatedAgo: null })
+    t.hasStrict(await store.inspect(pool, ended.refreshToken), { sessionEnded: true, rotatedAgo: null })
     t.equal(await rotate(ended), undefined)
-    t.equal(await families.isLive(pool, ended.sessionId), false)
-    t.equal(await families.isLive(pool, kept.sessionId), true)
+    t.equal(await sessionStore.isLive(pool, ended.sessionId), false)
+    t.equal(await sessionStore.isLive(pool, kept.sessionId), true)
   })
 
   t.test('a token lasts 14 days, and none outlives the 30 of its family', async (t) => {
@@ -75,7 +75,7 @@ export default function refreshRotation(t, context) {
     t.equal(last.refreshExpiresIn, last.sessionExpiresIn)
     await passTime(4 * DAY)
     t.equal(await rotate(last), undefined)
-    t.equal(await families.isLive(pool, last.sessionId), false)
+    t.equal(await sessionStore.isLive(pool, last.sessionId), false)
   })
 
   for (const [name, stop] of Object.entries({
@@ -88,16 +88,16 @@ export default function refreshRotation(t, context) {
       await stop(user)
       t.equal(await rotate(grant), undefined)
       t.equal(await store.findUnused(pool, grant.refreshToken), undefined)
-      t.equal(await families.isLive(pool, grant.sessionId), false)
+      t.equal(await sessionStore.isLive(pool, grant.sessionId), false)
     })
   }
 
   t.test('a sweep takes ended families with their tokens, and leaves live ones', async (t) => {
     const user = await newUser(context)
     const [ended, live] = [await begin(user), await begin(user)]
-    await write(families.revoke, user.subjectId, 'logout', { id: ended.sessionId })
+    await write(sessionStore.revoke, user.subjectId, 'logout', { id: ended.sessionId })
     await passTime(2 * DAY)
-    await write(families.sweep, 500)
+    await write(sessionStore.sweep, 500)
     t.equal(await store.inspect(pool, ended.refreshToken), undefined)
     t.ok(await rotate(live))
   })
