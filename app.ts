@@ -1,5 +1,6 @@
 import fp from 'fastify-plugin'
-import core, { type CoreOptions } from './plugins/index.ts'
+import core from './plugins/index.ts'
+import type { CoreOptions } from './plugins/options.ts'
 import callers from './routes/http/callers.ts'
 import http from './routes/index.ts'
 

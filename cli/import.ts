@@ -28,24 +28,27 @@ async function runImport(files: string[], options: Options): Promise<number> {
   const { from, dryRun = false, invite, json = false } = options
   const read = await READERS[from]()
   const passphrase = from === 'keyturn' ? exportPassphrase(process.env) : undefined
-  return onCore(async ({ importer, mailer }, by) => {
-    const report = createReport({ json, dryRun })
-    try {
-      const { invited } = await importer.run(read(files, { ...options, passphrase }), {
-        from,
-        dryRun,
-        invite,
-        by,
-        onBatch: report.add,
-      })
-      if (invited > 0 && !dryRun) await Promise.race([mailer.flush(), setTimeout(SENDING_MS, null, { ref: false })])
-    } catch (error) {
-      if (error instanceof BadFile) return report.end({ code: 'bad_file', detail: error.message })
-      const { code, reason, message } = toProblem(error)
-      return report.end({ code, detail: reason ?? message })
-    }
-    return report.end()
-  })
+  return onCore(
+    async ({ importer, mailer }, by) => {
+      const report = createReport({ json, dryRun })
+      try {
+        const { invited } = await importer.run(read(files, { ...options, passphrase }), {
+          from,
+          dryRun,
+          invite,
+          by,
+          onBatch: report.add,
+        })
+        if (invited > 0 && !dryRun) await Promise.race([mailer.flush(), setTimeout(SENDING_MS, null, { ref: false })])
+      } catch (error) {
+        if (error instanceof BadFile) return report.end({ code: 'bad_file', detail: error.message })
+        const { code, reason, message } = toProblem(error)
+        return report.end({ code, detail: reason ?? message })
+      }
+      return report.end()
+    },
+    { dryRun },
+  )
 }
 
 export function addImportCommand(program: Command): void {

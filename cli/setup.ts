@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { Finding } from '../plugins/platform/finding.ts'
+import type { Finding } from '../plugins/platform/doctor.ts'
 import { onCore } from './action.ts'
 import { print, table } from './output.ts'
 

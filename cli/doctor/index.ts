@@ -1,17 +1,8 @@
-import { existsSync } from 'node:fs'
-import { dirname } from 'node:path'
-import Fastify from 'fastify'
-import { legacyPanelWarnings } from '../../plugins/legacy-panel/warnings.ts'
-import mailTransport from '../../plugins/mail/transport.ts'
-import type { App } from '../../plugins/platform/decorator.ts'
-import { type Finding, failed } from '../../plugins/platform/finding.ts'
+import type { Executor } from '../../db/connection.ts'
+import { CONCERNS } from '../../plugins/index.ts'
+import { type Finding, failed } from '../../plugins/platform/doctor.ts'
 import { isLoopback } from '../../plugins/platform/setting-types.ts'
-import settingsPlugin, {
-  envName,
-  type Settings,
-  SettingsError,
-  settingsFromEnv,
-} from '../../plugins/platform/settings.ts'
+import { envName, type Settings, SettingsError, settingsFromEnv } from '../../plugins/platform/settings.ts'
 import { checkDatabase } from './database.ts'
 
 function* checkSettings(settings: Settings): Generator<Finding> {
@@ -25,35 +16,14 @@ function* checkSettings(settings: Settings): Generator<Finding> {
   }
 }
 
-async function checkMail(settings: Settings): Promise<Finding> {
-  const app = Fastify()
-  try {
-    await app.register(settingsPlugin, { settings }).register(mailTransport)
-    // Verifying a mail folder creates it, and the data folder must stay as it is.
-    const { mailDir, dataDir } = settings
-    const wouldCreate = mailDir && dirname(mailDir) === dataDir && !existsSync(mailDir)
-    if (!wouldCreate) await (app as unknown as App).mailTransport.verify?.()
-    const detail = settings.smtpUrl
-      ? 'The SMTP server accepts the connection.'
-      : `Written to files in ${settings.mailDir}.`
-    return { check: 'mail', status: 'ok', detail }
-  } catch (error) {
-    return failed('mail', error)
-  } finally {
-    await app.close()
+async function* checkConcerns(settings: Settings, db: Executor | undefined): AsyncGenerator<Finding> {
+  for (const [name, { doctor }] of Object.entries(CONCERNS)) {
+    try {
+      if (doctor) yield* (await doctor()).default(settings, db)
+    } catch (error) {
+      yield failed(name, error)
+    }
   }
-}
-
-async function* checkLegacyPanel(settings: Settings): AsyncGenerator<Finding> {
-  const check = 'legacy panel'
-  if (!settings.legacyPanelStore) return
-  const reader = (await import('../../plugins/legacy-panel/file-reader.ts')).fileReader(settings.legacyPanelStore)
-  yield await reader.read().then(
-    (): Finding => ({ check, status: 'ok', detail: 'The store is readable.' }),
-    (fault: Error): Finding => ({ check, status: 'failed', detail: `The store ${fault.message}.` }),
-  )
-  reader.close?.()
-  for (const detail of legacyPanelWarnings(settings)) yield { check, status: 'warning', detail }
 }
 
 /** Looks, and changes nothing: it neither migrates nor sends mail. */
@@ -67,7 +37,5 @@ export async function* examine(env: NodeJS.ProcessEnv): AsyncGenerator<Finding> 
     return
   }
   yield* checkSettings(settings)
-  yield* checkDatabase(settings)
-  yield await checkMail(settings)
-  yield* checkLegacyPanel(settings)
+  yield* checkDatabase(settings, checkConcerns)
 }

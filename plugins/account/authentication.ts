@@ -1,6 +1,6 @@
 import { batched } from '../../db/batch.ts'
 import { isActive } from '../identity/sign-in-status.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { Principal } from '../sessions/principal.ts'
 import { type Claims, principalOf } from '../sessions/token-claims.ts'
@@ -11,7 +11,15 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createAuthentication({ db, accessTokens, sessionStore, legacyPanelAuth, clientCredentials }: App) {
+const NEEDS = ['db', 'accessTokens', 'sessionStore', 'legacyPanelAuth', 'clientCredentials'] as const
+
+function createAuthentication({
+  db,
+  accessTokens,
+  sessionStore,
+  legacyPanelAuth,
+  clientCredentials,
+}: With<typeof NEEDS>) {
   const statusOfSession = batched((ids: readonly string[]) => sessionStore.statuses(db.pool, ids))
 
   /** The claims of a live access token of our own. A database that cannot tell throws, and never says "not live". */
@@ -38,8 +46,4 @@ function createAuthentication({ db, accessTokens, sessionStore, legacyPanelAuth,
   }
 }
 
-export default decorator(
-  'authentication',
-  ['db', 'accessTokens', 'sessionStore', 'legacyPanelAuth', 'clientCredentials'],
-  createAuthentication,
-)
+export default decorator('authentication', NEEDS, createAuthentication)

@@ -2,7 +2,7 @@ import type { Transaction } from '../../db/connection.ts'
 import type { Account } from '../identity/account-store.ts'
 import type { Link } from '../identity/account-token-store.ts'
 import { withMinimumDuration } from '../lockout/minimum-duration.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
@@ -15,7 +15,23 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createEmailChange(app: App) {
+const NEEDS = [
+  'db',
+  'identityDirectory',
+  'accounts',
+  'lockout',
+  'audit',
+  'attempts',
+  'accountTokens',
+  'mailer',
+  'registration',
+  'reauthentication',
+  'stepUp',
+  'mailedLinks',
+  'credentialChanges',
+] as const
+
+function createEmailChange(app: With<typeof NEEDS>) {
   const { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, attempts } = app
   const { registration, reauthentication, stepUp, mailedLinks, credentialChanges } = app
 
@@ -95,22 +111,4 @@ function createEmailChange(app: App) {
   }
 }
 
-export default decorator(
-  'emailChange',
-  [
-    'db',
-    'identityDirectory',
-    'accounts',
-    'lockout',
-    'audit',
-    'attempts',
-    'accountTokens',
-    'mailer',
-    'registration',
-    'reauthentication',
-    'stepUp',
-    'mailedLinks',
-    'credentialChanges',
-  ],
-  createEmailChange,
-)
+export default decorator('emailChange', NEEDS, createEmailChange)

@@ -1,6 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
 import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem, toProblem } from '../platform/errors.ts'
 import type { Actor } from '../platform/request-origin.ts'
@@ -12,11 +12,13 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'identityDirectory', 'accounts', 'accountTokens', 'lockout', 'audit', 'mailer'] as const
+
 type NewAccount = Pick<Account, 'email' | 'emailVerified' | 'passwordHash'>
 
 /** How a user comes to exist. */
 function createEnrolment(
-  { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, log }: App,
+  { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, log }: With<typeof NEEDS>,
   { onNewUser }: HookOptions,
 ) {
   async function announce(user: NewUser): Promise<void> {
@@ -77,8 +79,4 @@ function createEnrolment(
   }
 }
 
-export default decorator(
-  'enrolment',
-  ['db', 'identityDirectory', 'accounts', 'accountTokens', 'lockout', 'audit', 'mailer'],
-  createEnrolment,
-)
+export default decorator('enrolment', NEEDS, createEnrolment)

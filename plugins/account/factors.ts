@@ -3,7 +3,7 @@ import type { EventKind } from '../audit/audit-store.ts'
 import type { Subject } from '../identity/directory-store.ts'
 import type { MailKind } from '../mail/templates.ts'
 import { PASSKEY_PROVIDER } from '../passkeys/passkey-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor, RequestOrigin } from '../platform/request-origin.ts'
 import type { StoredTotp } from '../totp/totp-store.ts'
 
@@ -12,6 +12,20 @@ declare module '../platform/decorator.ts' {
     factors: ReturnType<typeof createFactors>
   }
 }
+
+const NEEDS = [
+  'settings',
+  'db',
+  'identityDirectory',
+  'accounts',
+  'audit',
+  'mailer',
+  'totp',
+  'recoveryCodes',
+  'passkeys',
+  'revocation',
+  'credentialChanges',
+] as const
 
 export interface FactorSummary {
   totp: boolean
@@ -31,7 +45,7 @@ const NOTICES = {
 } as const satisfies Partial<Record<EventKind, MailKind>>
 
 /** What TOTP and passkeys have in common: which an account has, the notice of a change, and clearing them. */
-function createFactors(app: App) {
+function createFactors(app: With<typeof NEEDS>) {
   const { settings, db, identityDirectory, accounts, totp, recoveryCodes, passkeys, audit, mailer } = app
   const { credentialChanges, revocation } = app
 
@@ -103,20 +117,4 @@ function createFactors(app: App) {
   }
 }
 
-export default decorator(
-  'factors',
-  [
-    'settings',
-    'db',
-    'identityDirectory',
-    'accounts',
-    'audit',
-    'mailer',
-    'totp',
-    'recoveryCodes',
-    'passkeys',
-    'revocation',
-    'credentialChanges',
-  ],
-  createFactors,
-)
+export default decorator('factors', NEEDS, createFactors)

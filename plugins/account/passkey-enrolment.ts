@@ -3,7 +3,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import type { Subject } from '../identity/directory-store.ts'
 import { PASSKEY_PROVIDER, type Passkey } from '../passkeys/passkey-store.ts'
 import type { CredentialJson } from '../passkeys/webauthn.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { badField, Problem } from '../platform/errors.ts'
 import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller, Owner } from './reauthentication.ts'
@@ -15,6 +15,18 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = [
+  'settings',
+  'db',
+  'identityDirectory',
+  'attempts',
+  'webauthn',
+  'passkeys',
+  'reauthentication',
+  'factors',
+  'stepUp',
+] as const
+
 const MAX_PASSKEYS = 20
 
 /** What a challenge is bound to. It stands for the proof given, in that session and until the account next changes. */
@@ -22,7 +34,7 @@ function proofOf(caller: Caller, subject: Subject | undefined): string {
   return `${caller.principal.authenticationId} ${subject?.version}`
 }
 
-function createPasskeyEnrolment(app: App) {
+function createPasskeyEnrolment(app: With<typeof NEEDS>) {
   const { settings, db, webauthn, identityDirectory, passkeys, attempts, reauthentication, factors, stepUp } = app
 
   async function own(on: Executor, caller: Caller, id: string): Promise<Passkey> {
@@ -109,8 +121,4 @@ function createPasskeyEnrolment(app: App) {
   }
 }
 
-export default decorator(
-  'passkeyEnrolment',
-  ['settings', 'db', 'identityDirectory', 'attempts', 'webauthn', 'passkeys', 'reauthentication', 'factors', 'stepUp'],
-  createPasskeyEnrolment,
-)
+export default decorator('passkeyEnrolment', NEEDS, createPasskeyEnrolment)

@@ -2,7 +2,7 @@ import type { Transaction } from '../../db/connection.ts'
 import type { Account } from '../identity/account-store.ts'
 import type { Subject } from '../identity/directory-store.ts'
 import { refused } from '../lockout/attempts.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem, reword } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Principal } from '../sessions/principal.ts'
@@ -12,6 +12,8 @@ declare module '../platform/decorator.ts' {
     reauthentication: ReturnType<typeof createReauthentication>
   }
 }
+
+const NEEDS = ['db', 'passwordHasher', 'identityDirectory', 'accounts', 'sessionStore', 'lockout', 'attempts'] as const
 
 /** A signed-in user making a request. */
 export interface Caller {
@@ -33,7 +35,7 @@ function createReauthentication({
   sessionStore,
   lockout,
   attempts,
-}: App) {
+}: With<typeof NEEDS>) {
   async function accountOf({ principal }: Caller): Promise<Account> {
     const account = await accounts.findById(db.pool, principal.subject.id)
     if (!account) throw new Problem('invalid_token')
@@ -85,8 +87,4 @@ function createReauthentication({
   }
 }
 
-export default decorator(
-  'reauthentication',
-  ['db', 'passwordHasher', 'identityDirectory', 'accounts', 'sessionStore', 'lockout', 'attempts'],
-  createReauthentication,
-)
+export default decorator('reauthentication', NEEDS, createReauthentication)

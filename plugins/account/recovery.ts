@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Purpose } from '../identity/account-token-store.ts'
 import { withMinimumDuration } from '../lockout/minimum-duration.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
@@ -12,13 +12,29 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = [
+  'db',
+  'lockout',
+  'audit',
+  'passwordPolicy',
+  'passwordHasher',
+  'identityDirectory',
+  'accounts',
+  'accountTokens',
+  'mailer',
+  'attempts',
+  'credentialChanges',
+  'mailedLinks',
+  'knownDevices',
+] as const
+
 interface Redemption {
   token: string
   password: string
 }
 
 /** Setting a password from a mailed link. It signs nobody in: a mailbox alone must not be a way past the login. */
-function createRecovery(app: App) {
+function createRecovery(app: With<typeof NEEDS>) {
   const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens, credentialChanges } = app
   const { lockout, audit, mailer, attempts, mailedLinks, knownDevices } = app
 
@@ -82,22 +98,4 @@ function createRecovery(app: App) {
   }
 }
 
-export default decorator(
-  'recovery',
-  [
-    'db',
-    'lockout',
-    'audit',
-    'passwordPolicy',
-    'passwordHasher',
-    'identityDirectory',
-    'accounts',
-    'accountTokens',
-    'mailer',
-    'attempts',
-    'credentialChanges',
-    'mailedLinks',
-    'knownDevices',
-  ],
-  createRecovery,
-)
+export default decorator('recovery', NEEDS, createRecovery)

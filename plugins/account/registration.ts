@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Link, Purpose } from '../identity/account-token-store.ts'
 import { withMinimumDuration } from '../lockout/minimum-duration.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
@@ -12,6 +12,24 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = [
+  'settings',
+  'db',
+  'lockout',
+  'audit',
+  'passwordPolicy',
+  'passwordHasher',
+  'identityDirectory',
+  'accounts',
+  'accountTokens',
+  'mailer',
+  'attempts',
+  'enrolment',
+  'mailedLinks',
+  'knownDevices',
+  'recovery',
+] as const
+
 interface Verification {
   token: string
   /** The password of the registration that the link belongs to. */
@@ -20,7 +38,7 @@ interface Verification {
   newPassword?: string | undefined
 }
 
-function createRegistration(app: App) {
+function createRegistration(app: With<typeof NEEDS>) {
   const { settings, db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens } = app
   const { lockout, audit, mailer, attempts, enrolment, mailedLinks, knownDevices, recovery } = app
 
@@ -120,24 +138,4 @@ function createRegistration(app: App) {
   }
 }
 
-export default decorator(
-  'registration',
-  [
-    'settings',
-    'db',
-    'lockout',
-    'audit',
-    'passwordPolicy',
-    'passwordHasher',
-    'identityDirectory',
-    'accounts',
-    'accountTokens',
-    'mailer',
-    'attempts',
-    'enrolment',
-    'mailedLinks',
-    'knownDevices',
-    'recovery',
-  ],
-  createRegistration,
-)
+export default decorator('registration', NEEDS, createRegistration)

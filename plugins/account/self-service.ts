@@ -1,4 +1,4 @@
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller } from './reauthentication.ts'
@@ -9,6 +9,22 @@ declare module '../platform/decorator.ts' {
     selfService: ReturnType<typeof createSelfService>
   }
 }
+
+const NEEDS = [
+  'db',
+  'passwordHasher',
+  'identityDirectory',
+  'accounts',
+  'sessionStore',
+  'audit',
+  'passwordPolicy',
+  'mailer',
+  'attempts',
+  'reauthentication',
+  'deletion',
+  'stepUp',
+  'credentialChanges',
+] as const
 
 export interface Profile {
   id: string
@@ -28,7 +44,7 @@ export interface SessionView {
   lastUsedAt: string
 }
 
-function createSelfService(app: App) {
+function createSelfService(app: With<typeof NEEDS>) {
   const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, credentialChanges, sessionStore } = app
   const { audit, mailer, attempts, reauthentication, deletion, stepUp } = app
 
@@ -102,22 +118,4 @@ function createSelfService(app: App) {
   }
 }
 
-export default decorator(
-  'selfService',
-  [
-    'db',
-    'passwordHasher',
-    'identityDirectory',
-    'accounts',
-    'sessionStore',
-    'audit',
-    'passwordPolicy',
-    'mailer',
-    'attempts',
-    'reauthentication',
-    'deletion',
-    'stepUp',
-    'credentialChanges',
-  ],
-  createSelfService,
-)
+export default decorator('selfService', NEEDS, createSelfService)

@@ -1,5 +1,5 @@
 import type { Transaction } from '../../db/connection.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { StoredTotp } from '../totp/totp-store.ts'
 import type { Caller, Owner } from './reauthentication.ts'
@@ -9,6 +9,8 @@ declare module '../platform/decorator.ts' {
     stepUp: ReturnType<typeof createStepUp>
   }
 }
+
+const NEEDS = ['db', 'reauthentication', 'codeCheck', 'factors'] as const
 
 export interface Proof {
   password: string
@@ -20,7 +22,7 @@ export interface Proof {
 const FRESH_MS = 5 * 60_000
 
 /** What a signed-in user must show before a change that a stolen session should not be able to make. */
-function createStepUp({ db, reauthentication, codeCheck, factors }: App) {
+function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof NEEDS>) {
   /** For the caller of an /account route, whose token a 401 would put in doubt. */
   async function withCode<Result>(
     caller: Caller,
@@ -78,4 +80,4 @@ function createStepUp({ db, reauthentication, codeCheck, factors }: App) {
   }
 }
 
-export default decorator('stepUp', ['db', 'reauthentication', 'codeCheck', 'factors'], createStepUp)
+export default decorator('stepUp', NEEDS, createStepUp)

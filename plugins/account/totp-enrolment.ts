@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { Caller } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
@@ -10,10 +10,21 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'db', 'attempts', 'totp', 'recoveryCodes', 'codeCheck', 'factors', 'stepUp'] as const
+
 /** Seconds for which the proof given at the start of an enrolment still counts. */
 const PENDING_LIFETIME = 900
 
-function createTotpEnrolment({ settings, db, totp, recoveryCodes, attempts, codeCheck, factors, stepUp }: App) {
+function createTotpEnrolment({
+  settings,
+  db,
+  totp,
+  recoveryCodes,
+  attempts,
+  codeCheck,
+  factors,
+  stepUp,
+}: With<typeof NEEDS>) {
   async function requireOn(caller: Caller): Promise<void> {
     await attempts.countCall('factors', caller.origin)
     const { totp: on } = await factors.summary(caller.principal.subject.id)
@@ -68,8 +79,4 @@ function createTotpEnrolment({ settings, db, totp, recoveryCodes, attempts, code
   }
 }
 
-export default decorator(
-  'totpEnrolment',
-  ['settings', 'db', 'attempts', 'totp', 'recoveryCodes', 'codeCheck', 'factors', 'stepUp'],
-  createTotpEnrolment,
-)
+export default decorator('totpEnrolment', NEEDS, createTotpEnrolment)

@@ -1,7 +1,7 @@
 import type { FactorSummary } from '../account/factors.ts'
 import type { SessionView } from '../account/self-service.ts'
 import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { type Actor, describeOrigin, parseAddress } from '../platform/request-origin.ts'
 import { LEGACY_PROVIDER } from '../sessions/principal.ts'
 import { MAX_FAILURES } from '../totp/totp-store.ts'
@@ -13,6 +13,18 @@ declare module '../platform/decorator.ts' {
     diagnosis: ReturnType<typeof createDiagnosis>
   }
 }
+
+const NEEDS = [
+  'db',
+  'totp',
+  'lockout',
+  'userAdmin',
+  'adminQueries',
+  'selfService',
+  'factors',
+  'codeCheck',
+  'knownDevices',
+] as const
 
 export interface Obstacle {
   code: string
@@ -45,7 +57,7 @@ function createDiagnosis({
   factors,
   codeCheck,
   knownDevices,
-}: App) {
+}: With<typeof NEEDS>) {
   /** A blocked client's attempts are not recorded, so every address that the person has lately come from is checked. */
   async function blockedAddresses(account: Account, seen: { address: string | null }[]): Promise<Obstacle[]> {
     const obstacles: Obstacle[] = []
@@ -132,8 +144,4 @@ function createDiagnosis({
   }
 }
 
-export default decorator(
-  'diagnosis',
-  ['db', 'totp', 'lockout', 'userAdmin', 'adminQueries', 'selfService', 'factors', 'codeCheck', 'knownDevices'],
-  createDiagnosis,
-)
+export default decorator('diagnosis', NEEDS, createDiagnosis)

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -7,37 +7,25 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['metrics', 'db', 'jobs', 'registry', 'peppers'] as const
+
 const BATCH = 500
 /** A backlog is worked off with pauses this many times as long as the batches, so that requests keep the database. */
 const REST = 20
 const PEPPER_HEARTBEAT = 30
 
-function createHousekeeping({
-  db,
-  jobs,
-  metrics,
-  log,
-  lockout,
-  accountTokens,
-  sessionStore,
-  outbox,
-  audit,
-  peppers,
-  challenges,
-  passkeys,
-  knownDevices,
-}: App) {
+function createHousekeeping({ db, jobs, metrics, log, registry, peppers }: With<typeof NEEDS>) {
   const cleanUp = jobs.every('clean-up', 60, async (signal) => {
-    let stores = [lockout, accountTokens, sessionStore, outbox, audit, challenges, passkeys, knownDevices]
+    let { sweeps } = registry
     // In turns, so that one store's backlog does not hold up the others.
-    while (stores.length > 0 && !signal.aborted) {
+    while (sweeps.length > 0 && !signal.aborted) {
       const started = performance.now()
-      const unfinished: typeof stores = []
-      for (const store of stores) {
-        if ((await db.transaction((tx) => store.sweep(tx, BATCH))) >= BATCH / 5) unfinished.push(store)
+      const unfinished: typeof sweeps = []
+      for (const sweep of sweeps) {
+        if ((await db.transaction((tx) => sweep(tx, BATCH))) >= BATCH / 5) unfinished.push(sweep)
       }
-      stores = unfinished
-      if (stores.length > 0) await setTimeout(Math.min((performance.now() - started) * REST, 1000))
+      sweeps = unfinished
+      if (sweeps.length > 0) await setTimeout(Math.min((performance.now() - started) * REST, 1000))
     }
   })
 
@@ -51,7 +39,7 @@ function createHousekeeping({
     }
   })
 
-  metrics?.gauge('keyturn_database_up', 'Whether the database answers.', () =>
+  metrics?.gauge('keyturn_database_up', 'Whether the database takes writes.', () =>
     db.ping().then(
       () => 1,
       () => 0,
@@ -63,21 +51,4 @@ function createHousekeeping({
   return { cleanUp: cleanUp.run, checkPepper: pepperCheck.run }
 }
 
-export default decorator(
-  'housekeeping',
-  [
-    'metrics',
-    'db',
-    'jobs',
-    'lockout',
-    'accountTokens',
-    'sessionStore',
-    'outbox',
-    'audit',
-    'peppers',
-    'challenges',
-    'passkeys',
-    'knownDevices',
-  ],
-  createHousekeeping,
-)
+export default decorator('housekeeping', NEEDS, createHousekeeping)

@@ -2,7 +2,7 @@ import { lt, ne, sql } from 'drizzle-orm'
 import type { Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
 import { peppers } from '../../schema/peppers.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -10,7 +10,9 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createPeppers({ keys }: App) {
+const NEEDS = ['keys'] as const
+
+function createPeppers({ keys }: With<typeof NEEDS>) {
   const fingerprint = keys.derive('pepper fingerprint')
 
   return {
@@ -26,4 +28,4 @@ function createPeppers({ keys }: App) {
   }
 }
 
-export default decorator('peppers', ['keys'], createPeppers)
+export default decorator('peppers', NEEDS, createPeppers)

@@ -1,7 +1,7 @@
 import { EVENT_KINDS, type EventKind, type StoredEvent } from '../audit/audit-store.ts'
 import type { Binding, BindingKey } from '../identity/directory-store.ts'
 import type { UnsentMail } from '../mail/outbox-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { badField, Problem } from '../platform/errors.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import { parseInstant } from './instant.ts'
@@ -12,6 +12,8 @@ declare module '../platform/decorator.ts' {
     adminQueries: ReturnType<typeof createAdminQueries>
   }
 }
+
+const NEEDS = ['db', 'audit', 'identityDirectory', 'outbox', 'userAdmin'] as const
 
 export type EventView = Omit<StoredEvent, 'at'> & { at: string }
 export type BindingView = Omit<Binding, 'createdAt'> & { createdAt: string }
@@ -32,7 +34,7 @@ export function viewBinding(binding: Binding): BindingView {
 }
 
 /** What operators look up besides users: events, bindings and mail that has not gone. */
-function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }: App) {
+function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }: With<typeof NEEDS>) {
   return {
     /** Newest first. */
     async events(query: EventQuery): Promise<{ events: EventView[]; next: string | null }> {
@@ -84,8 +86,4 @@ function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }:
   }
 }
 
-export default decorator(
-  'adminQueries',
-  ['db', 'audit', 'identityDirectory', 'outbox', 'userAdmin'],
-  createAdminQueries,
-)
+export default decorator('adminQueries', NEEDS, createAdminQueries)

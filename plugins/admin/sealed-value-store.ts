@@ -1,7 +1,7 @@
 import { and, eq, gt, isNotNull } from 'drizzle-orm'
-import type { PgColumn } from 'drizzle-orm/pg-core'
 import type { Transaction } from '../../db/connection.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
+import type { SealedColumn } from '../platform/registry.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -9,12 +9,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-/** A table's column `sealed`, its key, and what each value is sealed with. */
-export interface SealedColumn {
-  id: PgColumn
-  sealed: PgColumn
-  context(id: string): string
-}
+const NEEDS = ['keys'] as const
 
 export interface Resealed {
   id: string
@@ -22,7 +17,7 @@ export interface Resealed {
 }
 
 /** The encrypted values of any store, for a change of key. */
-function createSealedValues({ keys }: App) {
+function createSealedValues({ keys }: With<typeof NEEDS>) {
   return {
     /** Moves the next `limit` values, in the order of their ids, to the current key. */
     async reseal(
@@ -49,4 +44,4 @@ function createSealedValues({ keys }: App) {
   }
 }
 
-export default decorator('sealedValues', ['keys'], createSealedValues)
+export default decorator('sealedValues', NEEDS, createSealedValues)

@@ -1,6 +1,6 @@
 import type { Executor, Transaction } from '../../db/connection.ts'
 import type { Subject } from '../identity/directory-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
@@ -14,11 +14,20 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'db', 'identityDirectory', 'serviceClients', 'audit', 'revocation'] as const
+
 /** The only time that the secret can be read. */
 export type WithSecret = ServiceAccount & { clientSecret: string }
 
 /** Managing service accounts, each by name or client id. With `version`, a change since then is a conflict. */
-function createServiceAccounts({ settings, db, identityDirectory, serviceClients, audit, revocation }: App) {
+function createServiceAccounts({
+  settings,
+  db,
+  identityDirectory,
+  serviceClients,
+  audit,
+  revocation,
+}: With<typeof NEEDS>) {
   async function find(on: Executor, nameOrId: string): Promise<ServiceAccount> {
     const [account] = await serviceClients.list(on, nameOrId)
     if (!account) throw new Problem('not_found', { detail: 'No service account has that name or client id.' })
@@ -88,8 +97,4 @@ function createServiceAccounts({ settings, db, identityDirectory, serviceClients
   }
 }
 
-export default decorator(
-  'serviceAccounts',
-  ['settings', 'db', 'identityDirectory', 'serviceClients', 'audit', 'revocation'],
-  createServiceAccounts,
-)
+export default decorator('serviceAccounts', NEEDS, createServiceAccounts)

@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Account } from '../identity/account-store.ts'
 import type { Subject } from '../identity/directory-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
 import type { Actor } from '../platform/request-origin.ts'
@@ -13,6 +13,22 @@ declare module '../platform/decorator.ts' {
     userAdmin: ReturnType<typeof createUserAdmin>
   }
 }
+
+const NEEDS = [
+  'db',
+  'identityDirectory',
+  'accounts',
+  'sessionStore',
+  'audit',
+  'totp',
+  'userSearch',
+  'lockout',
+  'revocation',
+  'deletion',
+  'enrolment',
+  'factors',
+  'codeCheck',
+] as const
 
 export interface UserSummary {
   id: string
@@ -46,7 +62,7 @@ function filterFor(search: string): UserFilter {
   return { prefix: /@.*\P{ASCII}/u.test(lower) ? normalizeEmail(text, 'search') : lower }
 }
 
-function createUserAdmin(app: App) {
+function createUserAdmin(app: With<typeof NEEDS>) {
   const { db, identityDirectory, accounts, sessionStore, lockout, audit, userSearch, revocation, deletion, enrolment } =
     app
   const { totp, factors, codeCheck } = app
@@ -140,22 +156,4 @@ function createUserAdmin(app: App) {
   }
 }
 
-export default decorator(
-  'userAdmin',
-  [
-    'db',
-    'identityDirectory',
-    'accounts',
-    'sessionStore',
-    'audit',
-    'totp',
-    'userSearch',
-    'lockout',
-    'revocation',
-    'deletion',
-    'enrolment',
-    'factors',
-    'codeCheck',
-  ],
-  createUserAdmin,
-)
+export default decorator('userAdmin', NEEDS, createUserAdmin)

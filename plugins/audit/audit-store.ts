@@ -2,7 +2,7 @@ import { and, desc, eq, getTableColumns, gte, inArray, lt, sql } from 'drizzle-o
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { auditEvents, auditOrigins } from '../../schema/audit.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 
 declare module '../platform/decorator.ts' {
@@ -10,6 +10,8 @@ declare module '../platform/decorator.ts' {
     audit: ReturnType<typeof createAudit>
   }
 }
+
+const NEEDS = ['settings', 'db', 'keys', 'metrics', 'registry'] as const
 
 export const EVENT_KINDS = [
   'user_registered',
@@ -102,11 +104,11 @@ const record = statement<Params & { window: number; retention: number }>(
     from event where ${p.address}::text is not null`,
 )
 
-function createAudit({ settings, db, keys, metrics }: App) {
+function createAudit({ settings, db, keys, metrics, registry }: With<typeof NEEDS>) {
   const slot = (origin: RequestOrigin | undefined): number =>
     keys.derive('audit slot', origin?.network ?? '').readUInt8() % ORIGIN_SLOTS
 
-  return {
+  const store = {
     /** Record a sampled event last in its transaction: it may wait for its twin to commit. */
     async record(tx: Transaction, event: AuditEvent): Promise<void> {
       if (metrics) db.afterCommit(tx, () => metrics.events.inc({ kind: event.kind, reason: event.reason ?? '' }))
@@ -156,6 +158,9 @@ function createAudit({ settings, db, keys, metrics }: App) {
       return deleteBatch(tx, auditOrigins.eventId, lt(auditOrigins.expiresAt, sql`now()`), limit)
     },
   }
+  registry.sweeps.push(store.sweep)
+  registry.erasers.push(store.forgetOrigins)
+  return store
 }
 
-export default decorator('audit', ['settings', 'db', 'keys', 'metrics'], createAudit)
+export default decorator('audit', NEEDS, createAudit)

@@ -5,7 +5,7 @@ import { accountTokens } from '../../schema/account-tokens.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { totp } from '../../schema/second-factors.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { bindingState, isActive } from './sign-in-status.ts'
 
 declare module '../platform/decorator.ts' {
@@ -13,6 +13,8 @@ declare module '../platform/decorator.ts' {
     accounts: ReturnType<typeof createAccounts>
   }
 }
+
+const NEEDS = ['credentialChanges'] as const
 
 /** The provider of password logins. Its `provider_subject` is the subject id. */
 export const PASSWORD_PROVIDER = 'password'
@@ -78,7 +80,7 @@ const markVerified = statement<{ subjectId: string }>(
   (p) => sql`update ${accounts} set email_verified = true where subject_id = ${p.subjectId} and not email_verified`,
 )
 
-function createAccounts({ credentialChanges }: App) {
+function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
   credentialChanges.voids('evidence', voidEvidence)
 
   return {
@@ -146,4 +148,4 @@ function createAccounts({ credentialChanges }: App) {
   }
 }
 
-export default decorator('accounts', ['credentialChanges'], createAccounts)
+export default decorator('accounts', NEEDS, createAccounts)

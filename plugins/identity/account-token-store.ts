@@ -2,7 +2,7 @@ import { and, eq, isNull, lt, type SQL, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, type Placeholders, statement } from '../../db/statement.ts'
 import { accountTokens } from '../../schema/account-tokens.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { randomToken } from '../platform/secrets.ts'
 
@@ -11,6 +11,8 @@ declare module '../platform/decorator.ts' {
     accountTokens: ReturnType<typeof createAccountTokens>
   }
 }
+
+const NEEDS = ['settings', 'keys', 'registry'] as const
 
 type Row = typeof accountTokens.$inferSelect
 export type Link = Pick<Row, 'subjectId' | 'email' | 'passwordHash'>
@@ -53,7 +55,7 @@ function found([link]: Link[]): Link {
   return link
 }
 
-function createAccountTokens({ settings, keys }: App) {
+function createAccountTokens({ settings, keys, registry }: With<typeof NEEDS>) {
   function tokensFor(purpose: Row['purpose'], lifetime: number): Purpose {
     const shown = (token: string): Shown => ({ hash: keys.tokenHash(token), purpose })
     return {
@@ -69,7 +71,7 @@ function createAccountTokens({ settings, keys }: App) {
     }
   }
 
-  return {
+  const store = {
     emailVerification: tokensFor('email_verification', settings.emailVerificationLifetime),
     passwordReset: tokensFor('password_reset', settings.passwordResetLifetime),
     initialPassword: tokensFor('set_initial_password', settings.initialPasswordLifetime),
@@ -88,6 +90,8 @@ function createAccountTokens({ settings, keys }: App) {
       return deleteBatch(tx, accountTokens.hash, lt(accountTokens.expiresAt, sql`now()`), limit)
     },
   }
+  registry.sweeps.push(store.sweep)
+  return store
 }
 
-export default decorator('accountTokens', ['settings', 'keys'], createAccountTokens)
+export default decorator('accountTokens', NEEDS, createAccountTokens)

@@ -1,5 +1,5 @@
 import type { Transaction } from '../../db/connection.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import type { Subject } from './directory-store.ts'
 
@@ -9,7 +9,9 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createDeletion({ identityDirectory, accounts, sessionStore, credentialChanges, outbox, audit }: App) {
+const NEEDS = ['identityDirectory', 'accounts', 'audit', 'credentialChanges', 'registry'] as const
+
+function createDeletion({ identityDirectory, accounts, credentialChanges, registry, audit }: With<typeof NEEDS>) {
   return {
     /**
      * Removes all that is personal. The subject, its bindings and its events stay, and they hold only the id: that is
@@ -19,18 +21,12 @@ function createDeletion({ identityDirectory, accounts, sessionStore, credentialC
       const subjectId = subject.id
       const deleted = await identityDirectory.updateSubject(tx, subject, 'deleted')
       await credentialChanges.apply(tx, { kind: 'subject_deleted', subjectId })
-      await sessionStore.forgetOrigins(tx, subjectId)
       await accounts.remove(tx, subjectId)
-      await outbox.discard(tx, subjectId)
-      await audit.forgetOrigins(tx, subjectId)
+      for (const erase of registry.erasers) await erase(tx, subjectId)
       await audit.record(tx, { kind: 'subject_deleted', subjectId, ...by })
       return deleted
     },
   }
 }
 
-export default decorator(
-  'deletion',
-  ['identityDirectory', 'accounts', 'sessionStore', 'outbox', 'audit', 'credentialChanges'],
-  createDeletion,
-)
+export default decorator('deletion', NEEDS, createDeletion)

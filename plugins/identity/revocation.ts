@@ -1,5 +1,5 @@
 import type { Transaction } from '../../db/connection.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import { PASSWORD_PROVIDER } from './account-store.ts'
@@ -11,8 +11,10 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'identityDirectory', 'audit', 'credentialChanges'] as const
+
 /** The two ways to stop sign-ins: a subject's status stops all of its providers, and a binding's state stops one. */
-function createRevocation({ db, identityDirectory, credentialChanges, audit }: App) {
+function createRevocation({ db, identityDirectory, credentialChanges, audit }: With<typeof NEEDS>) {
   /** Revoking also ends the sessions that came through the binding, so that restoring it revives none. */
   async function changeBinding(
     tx: Transaction,
@@ -64,4 +66,4 @@ function createRevocation({ db, identityDirectory, credentialChanges, audit }: A
   }
 }
 
-export default decorator('revocation', ['db', 'identityDirectory', 'audit', 'credentialChanges'], createRevocation)
+export default decorator('revocation', NEEDS, createRevocation)

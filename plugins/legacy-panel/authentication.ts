@@ -1,7 +1,7 @@
 import { createSecretKey } from 'node:crypto'
 import { resolve } from 'node:path'
 import { batched } from '../../db/batch.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { legacyPanelConflicts, SettingsError } from '../platform/settings.ts'
 import { LEGACY_PROVIDER, type Principal } from '../sessions/principal.ts'
@@ -15,6 +15,8 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'db', 'identityDirectory'] as const
+
 export interface LegacyPanelOptions {
   legacyPanelSource?: LegacyPanelSource | undefined
 }
@@ -27,7 +29,7 @@ async function openReader(store: string | undefined, source?: LegacyPanelSource)
   return undefined
 }
 
-async function createLegacyPanelAuth(app: App, { legacyPanelSource }: LegacyPanelOptions) {
+async function createLegacyPanelAuth(app: With<typeof NEEDS>, { legacyPanelSource }: LegacyPanelOptions) {
   const { settings, db, identityDirectory, log } = app
   const { legacyPanelStore: store, legacyPanelJwtSecret: secret } = settings
   const problems = [...legacyPanelConflicts({ store: !!store, secret: !!secret, source: !!legacyPanelSource })]
@@ -81,4 +83,4 @@ async function createLegacyPanelAuth(app: App, { legacyPanelSource }: LegacyPane
   }
 }
 
-export default decorator('legacyPanelAuth', ['settings', 'db', 'identityDirectory'], createLegacyPanelAuth)
+export default decorator('legacyPanelAuth', NEEDS, createLegacyPanelAuth)

@@ -1,6 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { EventKind } from '../audit/audit-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Waits } from './lockout-statements.ts'
@@ -11,6 +11,8 @@ declare module '../platform/decorator.ts' {
     attempts: ReturnType<typeof createAttempts>
   }
 }
+
+const NEEDS = ['db', 'lockout', 'audit', 'knownDevices'] as const
 
 export type Verdict<Result> = { subjectId: string | null | undefined } & (
   | { refusal: string }
@@ -49,7 +51,7 @@ export function refused(reason: string): Problem {
 const tooMany = (retryAfter: number): Problem => new Problem('too_many_requests', { retryAfter })
 
 /** The lockout around every check of a password or a code. */
-function createAttempts({ db, lockout, knownDevices, audit }: App) {
+function createAttempts({ db, lockout, knownDevices, audit }: With<typeof NEEDS>) {
   /** A refusal is returned, not thrown, so that its hits and its event are committed. */
   function decide<Result>(
     { origin, bucket, alsoIn, failureEvent: kind, sampled, onFailure }: Placed<Result>,
@@ -113,4 +115,4 @@ function createAttempts({ db, lockout, knownDevices, audit }: App) {
   }
 }
 
-export default decorator('attempts', ['db', 'lockout', 'audit', 'knownDevices'], createAttempts)
+export default decorator('attempts', NEEDS, createAttempts)

@@ -3,7 +3,7 @@ import { opaque } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { knownDevices } from '../../schema/known-devices.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 
@@ -12,6 +12,8 @@ declare module '../platform/decorator.ts' {
     knownDevices: ReturnType<typeof createKnownDevices>
   }
 }
+
+const NEEDS = ['keys', 'credentialChanges', 'registry'] as const
 
 /** In seconds, from the device's last sign-in. */
 export const DEVICE_LIFETIME = 365 * 86_400
@@ -55,7 +57,7 @@ const remember = statement<Shown & { fresh: Buffer; sessionId: string | null }, 
 )
 
 /** The devices that have proved themselves to an account. Their attempts are counted apart from those of strangers. */
-function createKnownDevices({ keys, credentialChanges }: App) {
+function createKnownDevices({ keys, credentialChanges, registry }: With<typeof NEEDS>) {
   const hashOf = (token: string): Buffer => keys.derive('device token', token)
 
   credentialChanges.voids('devices', async (tx, { subjectId, keepSession }) => {
@@ -63,7 +65,7 @@ function createKnownDevices({ keys, credentialChanges }: App) {
     await tx.delete(knownDevices).where(and(eq(knownDevices.subjectId, subjectId), others))
   })
 
-  return {
+  const store = {
     /** The id of the request's device, if the account knows it. The query is the same when there is no account. */
     async find(on: Executor, subjectId: string | null | undefined, origin: RequestOrigin): Promise<string | undefined> {
       const hashes = tokensOf(origin).map(hashOf)
@@ -90,6 +92,8 @@ function createKnownDevices({ keys, credentialChanges }: App) {
       return deleteBatch(tx, knownDevices.hash, lt(knownDevices.expiresAt, sql`now()`), limit)
     },
   }
+  registry.sweeps.push(store.sweep)
+  return store
 }
 
-export default decorator('knownDevices', ['keys', 'credentialChanges'], createKnownDevices)
+export default decorator('knownDevices', NEEDS, createKnownDevices)

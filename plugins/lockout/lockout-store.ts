@@ -3,7 +3,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, pipelined, statement } from '../../db/statement.ts'
 import { lockoutHits } from '../../schema/lockout.ts'
 import { type LoginLookup, type LoginRow, lookupOf } from '../identity/account-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import {
   type AttemptStatements,
@@ -19,6 +19,8 @@ declare module '../platform/decorator.ts' {
     lockout: ReturnType<typeof createLockout>
   }
 }
+
+const NEEDS = ['settings', 'keys', 'registry'] as const
 
 /** Counts wrong guesses at one secret. */
 export interface Bucket {
@@ -53,7 +55,7 @@ export const MAIL_WINDOW = 3600
 
 const lockId = (key: Buffer): string => key.readBigInt64BE().toString()
 
-function createLockout({ settings, keys }: App) {
+function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
   const perIp = { ladder: settings.lockoutIpLadder, window: settings.lockoutWindow }
   const passwords = attemptStatements(perIp, { ...perIp, ladder: settings.lockoutEmailLadder })
   const codes = attemptStatements(perIp, { ...perIp, ladder: settings.lockoutCodeLadder })
@@ -67,7 +69,7 @@ function createLockout({ settings, keys }: App) {
     return { key: keys.derive('device bucket', device, key.toString('hex')), statements, target: key }
   }
 
-  return {
+  const store = {
     /** Keyed by the address, not the account, so that an unknown address locks just like a real one. */
     emailBucket: (email: string): Bucket => ({ key: keys.derive('email bucket', email), statements: passwords }),
     /** Apart from login, so that trying to sign in too early does not stand in the way of verifying. */
@@ -197,6 +199,8 @@ function createLockout({ settings, keys }: App) {
       return deleteBatch(tx, id, sql`(${expiresAt} < now() or ${expiresAt} > ${beyond})`, limit)
     },
   }
+  registry.sweeps.push(store.sweep)
+  return store
 }
 
-export default decorator('lockout', ['settings', 'keys'], createLockout)
+export default decorator('lockout', NEEDS, createLockout)

@@ -1,6 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Link, Purpose } from '../identity/account-token-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { MAIL_WINDOW } from './lockout-store.ts'
@@ -11,11 +11,13 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'accountTokens', 'lockout', 'attempts', 'credentialChanges'] as const
+
 /**
  * The limits around mailed links. A stranger can spend a recipient's quota, so the quota only ever counts links that
  * still work: whoever is refused another mail has a good link in their mailbox.
  */
-function createMailedLinks({ db, accountTokens, lockout, attempts, credentialChanges }: App) {
+function createMailedLinks({ db, accountTokens, lockout, attempts, credentialChanges }: With<typeof NEEDS>) {
   credentialChanges.voids('links', async (tx, { subjectId }) => {
     for (const { purpose, email } of await accountTokens.voidForSubject(tx, subjectId)) {
       await lockout.freeMail(tx, purpose, email)
@@ -42,8 +44,4 @@ function createMailedLinks({ db, accountTokens, lockout, attempts, credentialCha
   }
 }
 
-export default decorator(
-  'mailedLinks',
-  ['db', 'accountTokens', 'lockout', 'attempts', 'credentialChanges'],
-  createMailedLinks,
-)
+export default decorator('mailedLinks', NEEDS, createMailedLinks)

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { setTimeout } from 'node:timers/promises'
 import type { Transaction } from '../../db/connection.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { layOut } from './layout.ts'
 import { type Envelope, LINK_EXPIRED, type QueuedMail } from './outbox-store.ts'
@@ -14,6 +14,8 @@ declare module '../platform/decorator.ts' {
     mailer: ReturnType<typeof createMailer>
   }
 }
+
+const NEEDS = ['settings', 'db', 'outbox', 'audit', 'mailTransport', 'jobs', 'metrics'] as const
 
 /** In seconds. A sender renews its lease for as long as it is alive, so a short one costs no duplicates. */
 const LEASE = 15
@@ -42,7 +44,7 @@ function describe(error: unknown): Failure {
   return { verdict, summary: (error instanceof Problem && error.reason) || codes }
 }
 
-function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metrics, log }: App) {
+function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metrics, log }: With<typeof NEEDS>) {
   metrics?.gauge('keyturn_mail_oldest_age_seconds', 'How long the oldest queued mail has waited.', () =>
     outbox.oldestAge(db.pool),
   )
@@ -143,8 +145,4 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
   }
 }
 
-export default decorator(
-  'mailer',
-  ['settings', 'db', 'outbox', 'audit', 'mailTransport', 'jobs', 'metrics'],
-  createMailer,
-)
+export default decorator('mailer', NEEDS, createMailer)

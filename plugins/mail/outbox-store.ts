@@ -3,7 +3,7 @@ import { and, eq, getTableColumns, gt, inArray, ne, type SQL, sql } from 'drizzl
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { outbox } from '../../schema/outbox.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { badField } from '../platform/errors.ts'
 import type { Settings } from '../platform/settings.ts'
 import type { MailKind } from './templates.ts'
@@ -13,6 +13,8 @@ declare module '../platform/decorator.ts' {
     outbox: ReturnType<typeof createOutbox>
   }
 }
+
+const NEEDS = ['settings', 'keys', 'registry'] as const
 
 export interface Envelope {
   kind: MailKind
@@ -44,7 +46,6 @@ const INVITATION: MailKind = 'set_initial_password'
 const PRIORITY = { urgent: 0, invitation: 1, bulk: 2 }
 
 const mailContext = (id: string): string => `mail ${id}`
-export const SEALED_MAIL = { id: outbox.id, sealed: outbox.sealed, context: mailContext }
 
 const pending = eq(outbox.state, 'pending')
 
@@ -88,11 +89,11 @@ const markSent = statement<{ id: string; keep: number }>(
     update ${outbox} set state = 'sent', sealed = null, last_error = null, due_at = ${fromNow(p.keep)} where id = ${p.id}`,
 )
 
-function createOutbox({ settings, keys }: App) {
+function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
   const linkExpired = whereLinkExpired(settings)
   const claim = claimStatement(linkExpired)
 
-  return {
+  const store = {
     async enqueue(tx: Transaction, { kind, subjectId, to, token, bulk }: Envelope): Promise<void> {
       const id = randomUUID()
       const sealed = keys.seal(mailContext(id), Buffer.from(JSON.stringify({ to, token })))
@@ -211,6 +212,10 @@ function createOutbox({ settings, keys }: App) {
       )
     },
   }
+  registry.sweeps.push(store.sweep)
+  registry.erasers.push(store.discard)
+  registry.sealed.push({ id: outbox.id, sealed: outbox.sealed, context: mailContext })
+  return store
 }
 
-export default decorator('outbox', ['settings', 'keys'], createOutbox)
+export default decorator('outbox', NEEDS, createOutbox)

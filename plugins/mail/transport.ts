@@ -3,7 +3,7 @@ import { connect, type Socket } from 'node:net'
 import os from 'node:os'
 import { join } from 'node:path'
 import { domainToASCII } from 'node:url'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { isLoopback } from '../platform/setting-types.ts'
 import { judge, type SmtpError } from './smtp-errors.ts'
 
@@ -12,6 +12,8 @@ declare module '../platform/decorator.ts' {
     mailTransport: MailTransport
   }
 }
+
+const NEEDS = ['settings'] as const
 
 export interface Mail {
   /** The same on every attempt, so that a receiver can drop a duplicate. */
@@ -55,7 +57,7 @@ function greetingName(...candidates: string[]): string | undefined {
     .find((name) => /\.[a-z][^.]*$/.test(name) && !/\.local(host|domain)?$/.test(name))
 }
 
-async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<MailTransport> {
+async function smtpTransport(app: With<typeof NEEDS>, smtpUrl: string, from: string): Promise<MailTransport> {
   const url = new URL(smtpUrl)
   const domain = new URL(app.settings.publicUrl).hostname
   const defaults = {
@@ -98,7 +100,7 @@ async function smtpTransport(app: App, smtpUrl: string, from: string): Promise<M
 }
 
 /** Plain text with no transfer encoding, so that a link can be copied as it stands. */
-function fileTransport({ log }: App, folder: string): MailTransport {
+function fileTransport({ log }: With<typeof NEEDS>, folder: string): MailTransport {
   return {
     async verify() {
       await mkdir(folder, { recursive: true, mode: 0o700 })
@@ -120,9 +122,9 @@ export interface MailOptions {
   mailTransport?: MailTransport | undefined
 }
 
-function createMailTransport(app: App, options: MailOptions): MailTransport | Promise<MailTransport> {
+function createMailTransport(app: With<typeof NEEDS>, options: MailOptions): MailTransport | Promise<MailTransport> {
   const { smtpUrl, mailFrom = '', mailDir = '' } = app.settings
   return options.mailTransport ?? (smtpUrl ? smtpTransport(app, smtpUrl, mailFrom) : fileTransport(app, mailDir))
 }
 
-export default decorator('mailTransport', ['settings'], createMailTransport)
+export default decorator('mailTransport', NEEDS, createMailTransport)

@@ -1,5 +1,5 @@
 import { refused, type Verdict } from '../lockout/attempts.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
@@ -13,7 +13,9 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, sessions }: App) {
+const NEEDS = ['db', 'lockout', 'webauthn', 'passkeys', 'totp', 'attempts', 'sessions'] as const
+
+function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, sessions }: With<typeof NEEDS>) {
   async function check(
     credential: CredentialJson,
     passkey: LoginPasskey | undefined,
@@ -62,8 +64,4 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
   }
 }
 
-export default decorator(
-  'passkeyLogin',
-  ['db', 'lockout', 'webauthn', 'passkeys', 'totp', 'attempts', 'sessions'],
-  createPasskeyLogin,
-)
+export default decorator('passkeyLogin', NEEDS, createPasskeyLogin)

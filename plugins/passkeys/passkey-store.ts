@@ -3,13 +3,15 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { passkeys, spentCeremonies } from '../../schema/passkeys.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
     passkeys: ReturnType<typeof createPasskeys>
   }
 }
+
+const NEEDS = ['credentialChanges', 'registry'] as const
 
 /** Each passkey has a binding of its own, whose `provider_subject` is the passkey's id. */
 export const PASSKEY_PROVIDER = 'passkey'
@@ -20,12 +22,12 @@ export type LoginPasskey = Passkey & { credentialVersion: number }
 /** Far beyond a challenge's life, which is judged by a replica's clock and not the database's. */
 const REMEMBER_SPENT = 86_400
 
-function createPasskeys({ credentialChanges }: App) {
+function createPasskeys({ credentialChanges, registry }: With<typeof NEEDS>) {
   credentialChanges.voids('passkeys', (tx, { subjectId }) =>
     tx.update(passkeys).set({ suspended: true }).where(eq(passkeys.subjectId, subjectId)),
   )
 
-  return {
+  const store = {
     /** False if the credential is registered already, to anyone. */
     async add(tx: Transaction, passkey: typeof passkeys.$inferInsert): Promise<boolean> {
       return (await tx.insert(passkeys).values(passkey).onConflictDoNothing().returning({ id: passkeys.id })).length > 0
@@ -81,6 +83,8 @@ function createPasskeys({ credentialChanges }: App) {
       return deleteBatch(tx, spentCeremonies.challenge, lt(spentCeremonies.expiresAt, sql`now()`), limit)
     },
   }
+  registry.sweeps.push(store.sweep)
+  return store
 }
 
-export default decorator('passkeys', ['credentialChanges'], createPasskeys)
+export default decorator('passkeys', NEEDS, createPasskeys)

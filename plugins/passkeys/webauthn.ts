@@ -4,7 +4,7 @@ import type {
   AuthenticatorTransportFuture,
   RegistrationResponseJSON,
 } from '@simplewebauthn/server'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { badField } from '../platform/errors.ts'
 
 declare module '../platform/decorator.ts' {
@@ -12,6 +12,8 @@ declare module '../platform/decorator.ts' {
     webauthn: ReturnType<typeof createWebauthn>
   }
 }
+
+const NEEDS = ['settings', 'keys'] as const
 
 /** A `PublicKeyCredential` as JSON. The library checks the rest of it. */
 export interface CredentialJson {
@@ -42,7 +44,7 @@ const userHandle = (subjectId: string): Buffer<ArrayBuffer> =>
   Buffer.from(createHash('sha256').update(subjectId).digest())
 
 /** The two ceremonies. Both demand user verification: with the key itself, that is two factors. */
-function createWebauthn({ settings, keys }: App) {
+function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
   const rpID = settings.passkeyDomain
   const expected = { expectedOrigin: settings.allowedOrigins, expectedRPID: rpID, requireUserVerification: true }
 
@@ -178,4 +180,4 @@ function createWebauthn({ settings, keys }: App) {
   }
 }
 
-export default decorator('webauthn', ['settings', 'keys'], createWebauthn)
+export default decorator('webauthn', NEEDS, createWebauthn)

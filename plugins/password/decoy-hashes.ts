@@ -1,4 +1,4 @@
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { KindCount } from './hash-census-store.ts'
 
 declare module '../platform/decorator.ts' {
@@ -6,6 +6,8 @@ declare module '../platform/decorator.ts' {
     decoyHashes: ReturnType<typeof createDecoyHashes>
   }
 }
+
+const NEEDS = ['db', 'keys', 'jobs', 'passwordHasher', 'hashCensus'] as const
 
 const PROBE_SECONDS = 2
 const RECOUNT_SECONDS = 600
@@ -18,7 +20,7 @@ interface Census {
 }
 
 /** What an address with no hash is checked against. Imported hashes differ in cost, so the dummies must differ alike. */
-function createDecoyHashes({ db, keys, jobs, passwordHasher, hashCensus }: App) {
+function createDecoyHashes({ db, keys, jobs, passwordHasher, hashCensus }: With<typeof NEEDS>) {
   let census: Census | undefined
   let taking: Promise<Census> | undefined
 
@@ -63,4 +65,4 @@ function createDecoyHashes({ db, keys, jobs, passwordHasher, hashCensus }: App) 
   }
 }
 
-export default decorator('decoyHashes', ['db', 'keys', 'jobs', 'passwordHasher', 'hashCensus'], createDecoyHashes)
+export default decorator('decoyHashes', NEEDS, createDecoyHashes)

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { affordableHashes } from './container-limits.ts'
 import { IMPORTED } from './foreign-hashes.ts'
@@ -11,6 +11,8 @@ declare module '../platform/decorator.ts' {
     passwordHasher: ReturnType<typeof createPasswordHasher>
   }
 }
+
+const NEEDS = ['settings', 'metrics'] as const
 
 /** argon2id. Not settings, so that nobody can trade the protection away for a faster login. */
 export const ARGON2 = { memoryCost: 19_456, timeCost: 2, parallelism: 1, outputLen: 32 } as const
@@ -25,7 +27,7 @@ const randomBase64 = (length: number): string => randomBytes(length).toString('b
 
 const foreign = (): Promise<typeof import('./foreign-verify.ts')> => import('./foreign-verify.ts')
 
-function createPasswordHasher(app: App) {
+function createPasswordHasher(app: With<typeof NEEDS>) {
   const { settings, metrics, log } = app
   const threads = settings.hashConcurrency ?? affordableHashes()
   const queue = createHashQueue(threads, settings.hashQueueLimit)
@@ -95,4 +97,4 @@ function createPasswordHasher(app: App) {
   }
 }
 
-export default decorator('passwordHasher', ['settings', 'metrics'], createPasswordHasher)
+export default decorator('passwordHasher', NEEDS, createPasswordHasher)

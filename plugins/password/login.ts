@@ -1,6 +1,6 @@
 import { type Account, type LoginLookup, PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import type { Verdict } from '../lockout/attempts.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { toProblem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
@@ -12,11 +12,22 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'accounts', 'lockout', 'passwordHasher', 'decoyHashes', 'attempts', 'sessions'] as const
+
 function evidenceOf({ subjectId, credentialVersion }: Account): Evidence {
   return { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId, credentialVersion, amr: ['pwd'] }
 }
 
-function createPasswordLogin({ db, accounts, lockout, passwordHasher, decoyHashes, attempts, sessions, log }: App) {
+function createPasswordLogin({
+  db,
+  accounts,
+  lockout,
+  passwordHasher,
+  decoyHashes,
+  attempts,
+  sessions,
+  log,
+}: With<typeof NEEDS>) {
   async function check(
     { account, registering }: LoginLookup,
     email: string,
@@ -69,8 +80,4 @@ function createPasswordLogin({ db, accounts, lockout, passwordHasher, decoyHashe
   }
 }
 
-export default decorator(
-  'passwordLogin',
-  ['db', 'accounts', 'lockout', 'passwordHasher', 'decoyHashes', 'attempts', 'sessions'],
-  createPasswordLogin,
-)
+export default decorator('passwordLogin', NEEDS, createPasswordLogin)

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField } from '../platform/errors.ts'
 import { normalizePassword } from './hasher.ts'
@@ -9,6 +9,8 @@ declare module '../platform/decorator.ts' {
     passwordPolicy: ReturnType<typeof createPasswordPolicy>
   }
 }
+
+const NEEDS = ['settings'] as const
 
 const MIN_LENGTH = 12
 const MAX_LENGTH = 1024
@@ -23,7 +25,7 @@ function spells(email: string, password: string): boolean {
 
 const lettersOf = (text: string): string => normalizePassword(text).toLowerCase().replace(/\P{L}/gu, '')
 
-function createPasswordPolicy({ settings }: App) {
+function createPasswordPolicy({ settings }: With<typeof NEEDS>) {
   const names = ['Keyturn', settings.productName, new URL(settings.publicUrl).hostname].map(lettersOf)
   /** As in `Keyturn-2030!`. A name among other words is fine. */
   const isOnlyAName = (letters: string): boolean =>
@@ -48,4 +50,4 @@ function createPasswordPolicy({ settings }: App) {
   }
 }
 
-export default decorator('passwordPolicy', ['settings'], createPasswordPolicy)
+export default decorator('passwordPolicy', NEEDS, createPasswordPolicy)

@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { type ConnectOptions, connectMigrated } from './connect.ts'
-import { type App, decorator } from './decorator.ts'
+import { decorator, type With } from './decorator.ts'
 import { databaseFailure } from './errors.ts'
 
 declare module './decorator.ts' {
@@ -10,7 +10,9 @@ declare module './decorator.ts' {
   }
 }
 
-async function createDatabase(app: App, options: ConnectOptions) {
+const NEEDS = ['settings'] as const
+
+async function createDatabase(app: With<typeof NEEDS>, options: ConnectOptions) {
   const { orm, ping, close } = await connectMigrated(app.settings, options)
   app.addHook('onClose', close)
   const committed = new WeakMap<Transaction, Set<() => unknown>>()
@@ -55,4 +57,4 @@ async function createDatabase(app: App, options: ConnectOptions) {
   }
 }
 
-export default decorator('db', ['settings'], createDatabase)
+export default decorator('db', NEEDS, createDatabase)

@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyPluginAsync } from 'fastify'
 import fp from 'fastify-plugin'
+import type { Check } from './doctor.ts'
 
 /**
  * Each plugin adds its decorator here. Augmenting FastifyInstance instead would be global, and would clash with the
@@ -8,16 +9,30 @@ import fp from 'fastify-plugin'
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
 export interface Decorators {}
 
+type Names = readonly (keyof Decorators)[]
+
+/** The whole instance, as the routes and the command line see it. */
 export type App = FastifyInstance & Decorators
 
-/** A plugin that decorates the instance with what `create` returns. */
-export function decorator<Name extends keyof Decorators, Options extends object>(
+/** The instance as one plugin sees it: with the decorators that it has declared, and no others. */
+export type With<Needs extends Names> = FastifyInstance & Pick<Decorators, Needs[number]>
+
+/** A plugin that decorates the instance with what `create` returns. The start fails unless its `needs` come first. */
+export function decorator<Name extends keyof Decorators, const Needs extends Names, Options extends object>(
   name: Name,
-  dependencies: (keyof Decorators)[],
-  create: (app: App, options: Options) => Decorators[Name] | Promise<Decorators[Name]>,
+  needs: Needs,
+  create: (app: With<NoInfer<Needs>>, options: Options) => Decorators[Name] | Promise<Decorators[Name]>,
 ): FastifyPluginAsync<Options> {
   const plugin: FastifyPluginAsync<Options> = async (app, options) => {
-    app.decorate<unknown>(name as string, await create(app as App, options))
+    app.decorate<unknown>(name as string, await create(app as With<Needs>, options))
   }
-  return fp(plugin, { name: `keyturn-${name}`, dependencies: dependencies.map((other) => `keyturn-${other}`) })
+  return fp(plugin, { name: `keyturn-${name}`, dependencies: needs.map((other) => `keyturn-${other}`) })
+}
+
+/** What the `index.ts` of a folder exports. */
+export interface Concern {
+  /** In the order of their registration. */
+  plugins: FastifyPluginAsync<never>[]
+  /** Loads what `keyturn doctor` checks. It runs without the plugins, which cannot start when something is wrong. */
+  doctor?: () => Promise<{ default: Check }>
 }

@@ -1,4 +1,4 @@
-import { type App, decorator } from './decorator.ts'
+import { decorator, type With } from './decorator.ts'
 import { toProblem } from './errors.ts'
 
 declare module './decorator.ts' {
@@ -6,6 +6,8 @@ declare module './decorator.ts' {
     jobs: ReturnType<typeof createJobs>
   }
 }
+
+const NEEDS = ['db'] as const
 
 export interface JobOptions {
   /** Whether jobs run by themselves. A command that does one thing and exits turns this off. */
@@ -19,7 +21,7 @@ export interface Job {
   wake(): void
 }
 
-function createJobs(app: App, { background = true }: JobOptions) {
+function createJobs(app: With<typeof NEEDS>, { background = true }: JobOptions) {
   const closing = new AbortController()
   const jobs: { job: Job; seconds: number }[] = []
   const timers: NodeJS.Timeout[] = []
@@ -70,4 +72,4 @@ function createJobs(app: App, { background = true }: JobOptions) {
 }
 
 // Close hooks run in reverse, so depending on the database makes jobs end before it closes.
-export default decorator('jobs', ['db'], createJobs)
+export default decorator('jobs', NEEDS, createJobs)

@@ -1,6 +1,6 @@
 import { createHmac, createSecretKey, hkdfSync } from 'node:crypto'
 import { decrypt, encrypt } from './cipher.ts'
-import { type App, decorator } from './decorator.ts'
+import { decorator, type With } from './decorator.ts'
 import { Problem } from './errors.ts'
 import { loadSecrets, rememberParts } from './secrets.ts'
 
@@ -10,11 +10,13 @@ declare module './decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'db'] as const
+
 export function encryptionKey(secret: string): Buffer {
   return Buffer.from(hkdfSync('sha256', secret, '', 'keyturn encryption', 32))
 }
 
-export function createKeys({ settings }: Pick<App, 'settings'>) {
+export function createKeys({ settings }: Pick<With<typeof NEEDS>, 'settings'>) {
   const secrets = loadSecrets(settings)
   const pepper = createSecretKey(secrets.authTokenPepper, 'utf8')
   const current = encryptionKey(secrets.authEncryptionKey)
@@ -54,7 +56,7 @@ export function createKeys({ settings }: Pick<App, 'settings'>) {
 }
 
 // The database comes first because it holds the lock on the folder where embedded secrets are made.
-export default decorator('keys', ['settings', 'db'], (app) => {
+export default decorator('keys', NEEDS, (app) => {
   const keys = createKeys(app)
   rememberParts(app.settings)
   return keys

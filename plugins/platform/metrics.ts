@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import { type App, decorator } from './decorator.ts'
+import { decorator, type With } from './decorator.ts'
 import type { JobOptions } from './jobs.ts'
 
 declare module './decorator.ts' {
@@ -10,9 +10,11 @@ declare module './decorator.ts' {
   }
 }
 
+const NEEDS = ['settings'] as const
+
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10]
 
-async function createMetrics(app: App, { background = true }: JobOptions) {
+async function createMetrics(app: With<typeof NEEDS>, { background = true }: JobOptions) {
   const { host, metricsPort: port } = app.settings
   if (!port || !background) return undefined
   const { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } = await import('prom-client')
@@ -72,4 +74,4 @@ async function createMetrics(app: App, { background = true }: JobOptions) {
   }
 }
 
-export default decorator('metrics', ['settings'], createMetrics)
+export default decorator('metrics', NEEDS, createMetrics)

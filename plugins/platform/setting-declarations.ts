@@ -28,7 +28,8 @@ export const DECLARATIONS = {
   allowedOrigins: {
     parse: is.list(is.origin),
     default: '',
-    about: 'Exact origins, beside that of `PUBLIC_URL`, that may call the API from a browser and use the cookie.',
+    about:
+      'Exact origins, beside that of `PUBLIC_URL`, that may call the API from a browser. Web origins may use the cookie; those of packaged apps and extensions, such as `capacitor://localhost`, use the body transport.',
   },
   metricsPort: {
     parse: is.integer(1, 65_535),

@@ -2,7 +2,7 @@ import { randomUUID, timingSafeEqual } from 'node:crypto'
 import { LruMap } from 'toad-cache'
 import { batched } from '../../db/batch.ts'
 import { isActive, signInStatusOf } from '../identity/sign-in-status.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { SERVICE_PROVIDER } from '../sessions/principal.ts'
@@ -15,6 +15,8 @@ declare module '../platform/decorator.ts' {
     clientCredentials: ReturnType<typeof createClientCredentials>
   }
 }
+
+const NEEDS = ['settings', 'db', 'serviceClients', 'audit', 'accessTokens'] as const
 
 export interface Credentials {
   clientId: string
@@ -36,7 +38,7 @@ const REMEMBERED_MILLISECONDS = 60_000
 const sessionId = (service: ServiceStatus, secret: Secret): string => `${service.generation}.${secret.id}`
 
 /** How a service signs in. There is no lockout: nobody guesses 256 bits, and a lock would only serve a stranger. */
-function createClientCredentials({ settings, db, serviceClients, audit, accessTokens }: App) {
+function createClientCredentials({ settings, db, serviceClients, audit, accessTokens }: With<typeof NEEDS>) {
   const statusOfService = batched((ids: readonly string[]) => serviceClients.statuses(db.pool, ids))
   // Sampling bounds the audit trail. This spares the database a transaction for each failure that it would drop.
   const recorded = new LruMap<true>(REMEMBERED_FAILURES, REMEMBERED_MILLISECONDS)
@@ -99,8 +101,4 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
   }
 }
 
-export default decorator(
-  'clientCredentials',
-  ['settings', 'db', 'serviceClients', 'audit', 'accessTokens'],
-  createClientCredentials,
-)
+export default decorator('clientCredentials', NEEDS, createClientCredentials)

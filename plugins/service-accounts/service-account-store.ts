@@ -7,7 +7,7 @@ import { subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
 import type { Subject } from '../identity/directory-store.ts'
 import { bindingState, type StatusRow } from '../identity/sign-in-status.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { SERVICE_PROVIDER } from '../sessions/principal.ts'
 
 declare module '../platform/decorator.ts' {
@@ -15,6 +15,8 @@ declare module '../platform/decorator.ts' {
     serviceClients: ReturnType<typeof createServiceClients>
   }
 }
+
+const NEEDS = ['credentialChanges'] as const
 
 export interface ServiceAccount extends Pick<Subject, 'status' | 'version' | 'createdAt'> {
   clientId: string
@@ -45,7 +47,7 @@ const statuses = statement<{ ids: readonly string[] }, Omit<ServiceStatus, 'secr
 )
 
 /** Service accounts and their secrets. Every write needs the subject's lock, or a subject that is still uncommitted. */
-function createServiceClients({ credentialChanges }: App) {
+function createServiceClients({ credentialChanges }: With<typeof NEEDS>) {
   // A new generation ends every token issued so far.
   credentialChanges.voids('sessions', (tx, { subjectId }) =>
     tx
@@ -117,4 +119,4 @@ function createServiceClients({ credentialChanges }: App) {
   }
 }
 
-export default decorator('serviceClients', ['credentialChanges'], createServiceClients)
+export default decorator('serviceClients', NEEDS, createServiceClients)

@@ -5,7 +5,7 @@ import { calculateJwkThumbprint } from 'jose/jwk/thumbprint'
 import { createLocalJWKSet } from 'jose/jwks/local'
 import { jwtVerify } from 'jose/jwt/verify'
 import { LruMap } from 'toad-cache'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { ALGORITHM, type Claims, hasCanonicalSignature, TOKEN_TYPE, verifyOptions } from './token-claims.ts'
 
@@ -14,6 +14,8 @@ declare module '../platform/decorator.ts' {
     accessTokens: ReturnType<typeof createAccessTokens>
   }
 }
+
+const NEEDS = ['settings', 'keys'] as const
 
 /** Part of the key derivation: changing it changes every deployment's key. */
 const SEED_SALT = 'brabo-auth-jwt-seed'
@@ -41,7 +43,7 @@ async function deriveKeyRing(secret: string, previousSecret: string | undefined)
   return { privateKey: current.privateKey, header, jwks, keySet: createLocalJWKSet(jwks) }
 }
 
-function createAccessTokens(app: App) {
+function createAccessTokens(app: With<typeof NEEDS>) {
   const { settings, keys, log } = app
   if (settings.authJwtSecretPrevious) {
     log.warn(
@@ -93,4 +95,4 @@ function createAccessTokens(app: App) {
   }
 }
 
-export default decorator('accessTokens', ['settings', 'keys'], createAccessTokens)
+export default decorator('accessTokens', NEEDS, createAccessTokens)

@@ -3,7 +3,7 @@ import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { accounts } from '../../schema/accounts.ts'
 import { challenges } from '../../schema/second-factors.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { randomToken } from '../platform/secrets.ts'
 
 declare module '../platform/decorator.ts' {
@@ -11,6 +11,8 @@ declare module '../platform/decorator.ts' {
     challenges: ReturnType<typeof createChallenges>
   }
 }
+
+const NEEDS = ['settings', 'keys', 'registry'] as const
 
 type Waiting = Omit<typeof challenges.$inferSelect, 'hash' | 'expiresAt'>
 
@@ -35,8 +37,8 @@ const consume = statement<{ hash: Buffer }, { one: number }>(
   (p) => sql`delete from ${challenges} where hash = ${p.hash} and expires_at > now() returning 1 as one`,
 )
 
-function createChallenges({ settings, keys }: App) {
-  return {
+function createChallenges({ settings, keys, registry }: With<typeof NEEDS>) {
+  const store = {
     async issue(tx: Transaction, evidence: Waiting): Promise<string> {
       const challenge = randomToken()
       await issue(tx, { ...evidence, hash: keys.tokenHash(challenge), lifetime: settings.challengeLifetime })
@@ -56,6 +58,8 @@ function createChallenges({ settings, keys }: App) {
       return deleteBatch(tx, challenges.hash, lt(challenges.expiresAt, sql`now()`), limit)
     },
   }
+  registry.sweeps.push(store.sweep)
+  return store
 }
 
-export default decorator('challenges', ['settings', 'keys'], createChallenges)
+export default decorator('challenges', NEEDS, createChallenges)

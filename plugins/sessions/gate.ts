@@ -3,7 +3,7 @@ import type { Transaction } from '../../db/connection.ts'
 import { pipelined } from '../../db/statement.ts'
 import { signInStatusOf } from '../identity/sign-in-status.ts'
 import { refused } from '../lockout/attempts.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { IssuedSession } from './refresh-statements.ts'
@@ -13,6 +13,19 @@ declare module '../platform/decorator.ts' {
     sessions: ReturnType<typeof createSessions>
   }
 }
+
+const NEEDS = [
+  'settings',
+  'identityDirectory',
+  'accounts',
+  'challenges',
+  'refreshRotation',
+  'audit',
+  'accessTokens',
+  'sessionStore',
+  'knownDevices',
+  'credentialChanges',
+] as const
 
 /** What a sign-in method has established. */
 export interface Evidence {
@@ -49,7 +62,7 @@ function createSessions({
   sessionStore,
   knownDevices,
   credentialChanges,
-}: App) {
+}: With<typeof NEEDS>) {
   credentialChanges.voids('sessions', (tx, { subjectId, kind, keepSession, binding }) =>
     sessionStore.revoke(tx, subjectId, kind, { ...binding, except: keepSession }),
   )
@@ -104,19 +117,4 @@ function createSessions({
   }
 }
 
-export default decorator(
-  'sessions',
-  [
-    'settings',
-    'identityDirectory',
-    'accounts',
-    'challenges',
-    'refreshRotation',
-    'audit',
-    'accessTokens',
-    'sessionStore',
-    'knownDevices',
-    'credentialChanges',
-  ],
-  createSessions,
-)
+export default decorator('sessions', NEEDS, createSessions)

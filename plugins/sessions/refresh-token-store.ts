@@ -4,7 +4,7 @@ import { byOrdinal } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
 import { refreshTokens } from '../../schema/sessions.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 import {
@@ -29,6 +29,8 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'keys'] as const
+
 export interface Pair {
   token: string
   child: string
@@ -40,7 +42,7 @@ export const LATE_RETRY = 60
 /** More than one session can spend between two prunings, and few enough to delete within a second. */
 const MAX_PRUNED = 100_000
 
-function createRefreshRotation({ settings, keys }: App) {
+function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
   const { sessionLifetime, refreshTokenLifetime: tokenLifetime } = settings
   const format = createTokenFormat(keys.derive('refresh token'))
 
@@ -135,4 +137,4 @@ function createRefreshRotation({ settings, keys }: App) {
   }
 }
 
-export default decorator('refreshRotation', ['settings', 'keys'], createRefreshRotation)
+export default decorator('refreshRotation', NEEDS, createRefreshRotation)

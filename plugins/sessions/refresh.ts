@@ -1,7 +1,7 @@
 import { batched } from '../../db/batch.ts'
 import type { Transaction } from '../../db/connection.ts'
 import { signInStatusOf } from '../identity/sign-in-status.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem, toProblem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Tokens } from './gate.ts'
@@ -14,10 +14,12 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'refreshRotation', 'sessionStore', 'audit', 'sessions'] as const
+
 /** On average a session is pruned once in so many refreshes, or in so many seconds if that takes longer. */
 const PRUNE_EVERY = { refreshes: 32, seconds: 30 }
 
-function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log }: App) {
+function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log }: With<typeof NEEDS>) {
   const rotateWithOthers = batched((pairs: readonly Pair[]) => refreshRotation.rotateMany(db.pool, pairs))
 
   /** A transaction that changes one session. It waits its turn only if the row is locked. */
@@ -88,4 +90,4 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
   }
 }
 
-export default decorator('refresh', ['db', 'refreshRotation', 'sessionStore', 'audit', 'sessions'], createRefresh)
+export default decorator('refresh', NEEDS, createRefresh)

@@ -5,7 +5,7 @@ import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { refreshTokens, sessions } from '../../schema/sessions.ts'
 import { bindingState, isActive, type StatusRow } from '../identity/sign-in-status.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { createKeyedQueue } from './keyed-queue.ts'
 
 declare module '../platform/decorator.ts' {
@@ -13,6 +13,8 @@ declare module '../platform/decorator.ts' {
     sessionStore: ReturnType<typeof createSessionStore>
   }
 }
+
+const NEEDS = ['settings', 'registry'] as const
 
 export interface SessionFilter {
   id?: string
@@ -42,8 +44,8 @@ const MAX_LISTED = 200
 const LONG_ENDED: SQL = sql`least(${sessions.expiresAt}, ${sessions.revokedAt}) < now() - interval '1 day'`
 
 /** Sessions as wholes: whether one is alive, and ending them. `refreshRotation` begins and continues them. */
-function createSessionStore({ settings }: App) {
-  return {
+function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
+  const store = {
     /**
      * For a transaction that may have to wait for a session's row. The others with the same key wait in memory, and all
      * keys together get half of the pool, so that locked rows cannot take the connections from everyone else.
@@ -125,6 +127,9 @@ function createSessionStore({ settings }: App) {
       return tokens + ids.length
     },
   }
+  registry.sweeps.push(store.sweep)
+  registry.erasers.push(store.forgetOrigins)
+  return store
 }
 
-export default decorator('sessionStore', ['settings'], createSessionStore)
+export default decorator('sessionStore', NEEDS, createSessionStore)

@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import { refused, type Verdict } from '../lockout/attempts.ts'
 import type { Bucket } from '../lockout/lockout-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { reword } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { loadTotp, readCode, type TypedCode } from './one-time-codes.ts'
@@ -12,6 +12,18 @@ declare module '../platform/decorator.ts' {
     codeCheck: ReturnType<typeof createCodeCheck>
   }
 }
+
+const NEEDS = [
+  'db',
+  'identityDirectory',
+  'accounts',
+  'audit',
+  'totp',
+  'recoveryCodes',
+  'lockout',
+  'mailer',
+  'attempts',
+] as const
 
 /** Takes the subject's lock, then calls `spend`, which throws if the code is spent already. */
 export type Accept<Result> = (tx: Transaction, spend: () => Promise<void>) => Promise<Result>
@@ -29,7 +41,7 @@ function createCodeCheck({
   audit,
   mailer,
   attempts,
-}: App) {
+}: With<typeof NEEDS>) {
   let loading: ReturnType<typeof loadTotp> | undefined
   const library = (): ReturnType<typeof loadTotp> => (loading ??= loadTotp())
 
@@ -114,8 +126,4 @@ function createCodeCheck({
   }
 }
 
-export default decorator(
-  'codeCheck',
-  ['db', 'identityDirectory', 'accounts', 'audit', 'totp', 'recoveryCodes', 'lockout', 'mailer', 'attempts'],
-  createCodeCheck,
-)
+export default decorator('codeCheck', NEEDS, createCodeCheck)

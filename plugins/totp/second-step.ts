@@ -1,4 +1,4 @@
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Tokens } from '../sessions/gate.ts'
@@ -9,7 +9,9 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-function createSecondStep({ db, challenges, totp, codeCheck, sessions }: App) {
+const NEEDS = ['db', 'challenges', 'totp', 'codeCheck', 'sessions'] as const
+
+function createSecondStep({ db, challenges, totp, codeCheck, sessions }: With<typeof NEEDS>) {
   return {
     /** Adds a code to the evidence that waits in a challenge. A wrong code leaves the challenge for another try. */
     async answer({ challenge, code }: { challenge: string; code: string }, origin: RequestOrigin): Promise<Tokens> {
@@ -29,4 +31,4 @@ function createSecondStep({ db, challenges, totp, codeCheck, sessions }: App) {
   }
 }
 
-export default decorator('secondStep', ['db', 'challenges', 'totp', 'codeCheck', 'sessions'], createSecondStep)
+export default decorator('secondStep', NEEDS, createSecondStep)

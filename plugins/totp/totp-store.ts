@@ -2,7 +2,7 @@ import { and, eq, isNotNull, isNull, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { statement } from '../../db/statement.ts'
 import { totp } from '../../schema/second-factors.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { TotpKey } from './one-time-codes.ts'
 
 declare module '../platform/decorator.ts' {
@@ -10,6 +10,8 @@ declare module '../platform/decorator.ts' {
     totp: ReturnType<typeof createTotp>
   }
 }
+
+const NEEDS = ['keys', 'credentialChanges', 'registry'] as const
 
 export interface StoredTotp extends Omit<TotpKey, 'secret'> {
   subjectId: string
@@ -25,7 +27,6 @@ export const MAX_FAILURES = 100
 
 /** What a secret is sealed with, so that it cannot be moved to another account. */
 export const totpContext = (subjectId: string): string => `totp ${subjectId}`
-export const SEALED_TOTP = { id: totp.subjectId, sealed: totp.sealed, context: totpContext }
 
 const find = statement<{ subjectId: string }, StoredTotp>(
   (p) => sql`
@@ -43,13 +44,14 @@ const spend = statement<{ subjectId: string; sealed: Uint8Array; step: number },
     returning 1 as one`,
 )
 
-function createTotp({ keys, credentialChanges }: App) {
+function createTotp({ keys, credentialChanges, registry }: With<typeof NEEDS>) {
   const of = (subjectId: string) => eq(totp.subjectId, subjectId)
 
   async function dropPending(tx: Transaction, subjectId: string): Promise<void> {
     await tx.delete(totp).where(and(of(subjectId), isNotNull(totp.pendingSession)))
   }
 
+  registry.sealed.push({ id: totp.subjectId, sealed: totp.sealed, context: totpContext })
   credentialChanges.voids('enrolments', (tx, { subjectId }) => dropPending(tx, subjectId))
 
   return {
@@ -104,4 +106,4 @@ function createTotp({ keys, credentialChanges }: App) {
   }
 }
 
-export default decorator('totp', ['keys', 'credentialChanges'], createTotp)
+export default decorator('totp', NEEDS, createTotp)

@@ -5,7 +5,7 @@ import { bindings } from '../../schema/identity-directory.ts'
 import { passkeys } from '../../schema/passkeys.ts'
 import { recoveryCodes, totp } from '../../schema/second-factors.ts'
 import { PASSKEY_PROVIDER } from '../passkeys/passkey-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { totpContext } from '../totp/totp-store.ts'
 import type { FactorRecord, SubjectRecord } from './keyturn/export-format.ts'
 
@@ -14,6 +14,8 @@ declare module '../platform/decorator.ts' {
     bulkFactors: ReturnType<typeof createBulkFactors>
   }
 }
+
+const NEEDS = ['keys'] as const
 
 /** Keeps a statement under the drivers' limits on parameters. */
 const ROWS_AT_ONCE = 1000
@@ -26,7 +28,7 @@ async function insertAll<T extends PgTable>(tx: Transaction, table: T, rows: T['
 }
 
 /** The second factors of many accounts at once, in the form in which they travel. */
-function createBulkFactors({ keys }: App) {
+function createBulkFactors({ keys }: With<typeof NEEDS>) {
   function secretOf(subjectId: string, sealed: Buffer): string {
     try {
       return keys.unseal(totpContext(subjectId), sealed).toString('base64')
@@ -124,4 +126,4 @@ function createBulkFactors({ keys }: App) {
   }
 }
 
-export default decorator('bulkFactors', ['keys'], createBulkFactors)
+export default decorator('bulkFactors', NEEDS, createBulkFactors)

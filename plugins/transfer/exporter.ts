@@ -1,4 +1,4 @@
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import { createEnvelope, VERSION } from './keyturn/envelope.ts'
 
@@ -8,13 +8,15 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'snapshots', 'bulkFactors', 'importKey', 'audit'] as const
+
 export interface ExportCounts {
   users: number
   serviceAccounts: number
   deleted: number
 }
 
-function createAccountExport({ db, snapshots, bulkFactors, importKey, audit }: App) {
+function createAccountExport({ db, snapshots, bulkFactors, importKey, audit }: With<typeof NEEDS>) {
   return {
     /** Gives `write` the file line by line, and waits for it, so memory stays flat however slow the reader is. */
     async run(passphrase: string, write: (line: string) => Promise<void>, by: Actor): Promise<ExportCounts> {
@@ -40,4 +42,4 @@ function createAccountExport({ db, snapshots, bulkFactors, importKey, audit }: A
   }
 }
 
-export default decorator('accountExport', ['db', 'snapshots', 'bulkFactors', 'importKey', 'audit'], createAccountExport)
+export default decorator('accountExport', NEEDS, createAccountExport)

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import type { NewAccount } from './bulk-account-store.ts'
 import { checkPasskeys, passkeysOf } from './import/passkey-checks.ts'
@@ -11,6 +11,8 @@ declare module '../platform/decorator.ts' {
     importBatch: ReturnType<typeof createImportBatch>
   }
 }
+
+const NEEDS = ['db', 'settings', 'bulkAccounts', 'bulkFactors', 'passwordHasher', 'enrolment'] as const
 
 export interface BatchOptions {
   /** The format, for the audit trail. */
@@ -26,7 +28,7 @@ const LOST_RACE = new Set(['23505', '40P01'])
 /** Well within the hasher's queue and the pool. */
 const AT_ONCE = 2
 
-function createImportBatch(app: App) {
+function createImportBatch(app: With<typeof NEEDS>) {
   const { db, settings, bulkAccounts, bulkFactors, passwordHasher, enrolment } = app
 
   async function toAccounts(fresh: Candidate[]): Promise<NewAccount[]> {
@@ -90,8 +92,4 @@ function createImportBatch(app: App) {
   }
 }
 
-export default decorator(
-  'importBatch',
-  ['db', 'settings', 'bulkAccounts', 'bulkFactors', 'passwordHasher', 'enrolment'],
-  createImportBatch,
-)
+export default decorator('importBatch', NEEDS, createImportBatch)

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import { toProblem } from '../platform/errors.ts'
 import { type Candidate, createRowValidation } from './import/row-validation.ts'
 import type { Refusal, Row, SubjectRow } from './import/rows.ts'
@@ -10,6 +10,8 @@ declare module '../platform/decorator.ts' {
     importer: ReturnType<typeof createImporter>
   }
 }
+
+const NEEDS = ['db', 'importKey', 'bulkAccounts', 'importBatch', 'restoration'] as const
 
 export type Totals = Record<'imported' | 'unchanged' | 'rejected' | 'skipped' | 'invited', number>
 
@@ -25,7 +27,7 @@ const BATCH_ROWS = 2000
 const idFor = (key: Buffer, email: string): string =>
   `usr_${createHmac('sha256', key).update(email).digest().toString('hex', 0, 16)}`
 
-function createImporter({ db, importKey, bulkAccounts, importBatch, restoration, log }: App) {
+function createImporter({ db, importKey, bulkAccounts, importBatch, restoration, log }: With<typeof NEEDS>) {
   async function settle(batch: (Candidate | Refusal)[], totals: Totals, options: ImportOptions): Promise<void> {
     const candidates = batch.filter((item) => item.kind === 'candidate')
     const { verdicts, invited } = await importBatch.run(candidates, options)
@@ -89,4 +91,4 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
   }
 }
 
-export default decorator('importer', ['db', 'importKey', 'bulkAccounts', 'importBatch', 'restoration'], createImporter)
+export default decorator('importer', NEEDS, createImporter)

@@ -1,6 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Subject } from '../identity/directory-store.ts'
-import { type App, decorator } from '../platform/decorator.ts'
+import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import type { SubjectRecord } from './keyturn/export-format.ts'
 
@@ -10,10 +10,12 @@ declare module '../platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['db', 'identityDirectory', 'snapshots', 'serviceClients', 'audit'] as const
+
 export type Restored = 'imported' | 'unchanged' | { code: string; detail: string }
 
 /** The part of an import that only Keyturn's own export has: service subjects and the legacy subject. */
-function createRestoration({ db, identityDirectory, snapshots, serviceClients, audit }: App) {
+function createRestoration({ db, identityDirectory, snapshots, serviceClients, audit }: With<typeof NEEDS>) {
   async function service(tx: Transaction, record: SubjectRecord, by: Actor, dryRun: boolean): Promise<Restored> {
     const { id, service: account } = record
     const present = await identityDirectory.findSubject(tx, id)
@@ -63,8 +65,4 @@ function createRestoration({ db, identityDirectory, snapshots, serviceClients, a
   }
 }
 
-export default decorator(
-  'restoration',
-  ['db', 'identityDirectory', 'snapshots', 'serviceClients', 'audit'],
-  createRestoration,
-)
+export default decorator('restoration', NEEDS, createRestoration)

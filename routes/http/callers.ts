@@ -1,6 +1,6 @@
 import type { FastifyRequest } from 'fastify'
 import type { Caller } from '../../plugins/account/reauthentication.ts'
-import { type App, decorator } from '../../plugins/platform/decorator.ts'
+import { decorator, type With } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
 import {
   type Actor,
@@ -18,8 +18,10 @@ declare module '../../plugins/platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'authentication'] as const
+
 /** Where a request comes from, and who sent it. */
-function createCallers({ settings, authentication, log }: App) {
+function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
   const origins = new WeakMap<FastifyRequest, RequestOrigin>()
   const principals = new WeakMap<FastifyRequest, Principal>()
   let warned = false
@@ -74,4 +76,4 @@ function createCallers({ settings, authentication, log }: App) {
   }
 }
 
-export default decorator('callers', ['settings', 'authentication'], createCallers)
+export default decorator('callers', NEEDS, createCallers)

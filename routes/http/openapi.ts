@@ -1,5 +1,5 @@
 import Fastify, { type RouteOptions } from 'fastify'
-import { type App, decorator } from '../../plugins/platform/decorator.ts'
+import { decorator, type With } from '../../plugins/platform/decorator.ts'
 import { VERSION } from '../../plugins/platform/version.ts'
 import { ProblemResponse } from './schemas.ts'
 
@@ -8,6 +8,8 @@ declare module '../../plugins/platform/decorator.ts' {
     openapi: ReturnType<typeof createOpenapi>
   }
 }
+
+const NEEDS = ['settings'] as const
 
 const PROBLEM = { description: 'An error.', content: { 'application/problem+json': { schema: ProblemResponse } } }
 
@@ -35,7 +37,7 @@ async function describe(routes: Route[], publicUrl: string): Promise<object> {
 }
 
 /** Collects the schemas of the routes that are registered after it. */
-function createOpenapi(app: App) {
+function createOpenapi(app: With<typeof NEEDS>) {
   const routes: Route[] = []
   let document: Promise<object> | undefined
   app.addHook('onRoute', ({ method, url, schema }) => {
@@ -45,4 +47,4 @@ function createOpenapi(app: App) {
   return (): Promise<object> => (document ??= describe(routes, app.settings.publicUrl))
 }
 
-export default decorator('openapi', ['settings'], createOpenapi)
+export default decorator('openapi', NEEDS, createOpenapi)

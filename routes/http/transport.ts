@@ -2,7 +2,7 @@ import { fastifyCookie } from '@fastify/cookie'
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { Static } from 'typebox'
 import { DEVICE_LIFETIME } from '../../plugins/lockout/known-device-store.ts'
-import { type App, decorator } from '../../plugins/platform/decorator.ts'
+import { decorator, type With } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
 import type { RequestOrigin } from '../../plugins/platform/request-origin.ts'
 import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
@@ -15,6 +15,8 @@ declare module '../../plugins/platform/decorator.ts' {
   }
 }
 
+const NEEDS = ['settings', 'callers'] as const
+
 type Way = Static<typeof Transport>
 export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceToken?: string } }
 
@@ -22,7 +24,7 @@ export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceTo
  * How the refresh and device tokens travel. It uses the cookie plugin's functions without registering it: a hosting app may have
  * done that, a second registration throws, and the host's defaults (a Domain, say) would merge into our cookie.
  */
-function createTransport({ settings, callers }: App) {
+function createTransport({ settings, callers }: With<typeof NEEDS>) {
   const secure = settings.publicUrl.startsWith('https:')
   // The prefix keeps a sibling subdomain from planting its own cookie, and demands Path=/.
   const prefix = secure ? '__Host-' : ''
@@ -97,4 +99,4 @@ function createTransport({ settings, callers }: App) {
   }
 }
 
-export default decorator('transport', ['settings', 'callers'], createTransport)
+export default decorator('transport', NEEDS, createTransport)

@@ -4,7 +4,15 @@ import { newEmail, PASSWORD, startApp } from '../support/app.ts'
 import { needsPostgres } from '../support/programs.ts'
 
 const DAY = 86_400
-const EXPIRING = ['lockout_hits', 'account_tokens', 'sessions', 'refresh_tokens', 'outbox', 'audit_clients']
+const EXPIRING = [
+  'known_devices',
+  'lockout_hits',
+  'account_tokens',
+  'sessions',
+  'refresh_tokens',
+  'outbox',
+  'audit_clients',
+]
 t.setTimeout(120_000)
 
 const count = async ({ query }, table) => (await query(`select count(*)::int as n from keyturn.${table}`))[0].n
@@ -25,7 +33,7 @@ t.test('clean-up deletes what has expired, and nothing else', async (t) => {
   await server.app.housekeeping.cleanUp()
   t.strictSame(await server.dump(), before, 'nothing goes early')
 
-  await server.passTime(90 * DAY)
+  await server.passTime(366 * DAY)
   await server.app.housekeeping.cleanUp()
   t.strictSame(await server.dump(), { ...before, ...Object.fromEntries(EXPIRING.map((table) => [table, []])) })
 })
@@ -51,7 +59,7 @@ t.test('unsent mail is never cleaned up', async (t) => {
   await server.post('/auth/register', { email, password: PASSWORD })
   await server.passTime(365 * DAY)
   await server.app.housekeeping.cleanUp()
-  t.equal((await server.mailTo(email)).length, 1)
+  t.equal(await count(server, 'outbox'), 1)
 })
 
 t.test('a backlog goes in small batches, within one run', async (t) => {
@@ -62,13 +70,11 @@ t.test('a backlog goes in small batches, within one run', async (t) => {
   await addExpiredHits(server, 1200)
   await server.passTime(32 * DAY)
   const batches = []
-  for (const store of [server.app.lockout, server.app.sessionStore]) {
-    const { sweep } = store
-    store.sweep = async (...args) => {
-      batches.push(await sweep(...args))
-      return batches.at(-1)
-    }
-  }
+  const { registry } = server.app
+  registry.sweeps = registry.sweeps.map((sweep) => async (...args) => {
+    batches.push(await sweep(...args))
+    return batches.at(-1)
+  })
   await server.app.housekeeping.cleanUp()
   t.equal(Math.max(...batches), 500)
   for (const table of ['lockout_hits', 'refresh_tokens', 'sessions']) t.equal(await count(server, table), 0, table)
@@ -91,10 +97,7 @@ t.test('clean-up runs by default', async (t) => {
     core: { background: undefined },
     prepare: (app) =>
       app.after(() => {
-        const { sweep } = app.lockout
-        swept = new Promise((resolve) => {
-          app.lockout.sweep = (...args) => sweep(...args).finally(resolve)
-        })
+        swept = new Promise((resolve) => app.registry.sweeps.push(async () => resolve() ?? 0))
       }),
   })
   await t.resolves(swept)

@@ -5,7 +5,7 @@ import { PROBLEMS } from '../../plugins/platform/errors.ts'
 import { ROOT } from '../support/process.ts'
 
 const markdownIn = (folder: string) =>
-  readdirSync(join(ROOT, folder))
+  readdirSync(join(ROOT, folder), { recursive: folder !== '.' })
     .filter((name) => name.endsWith('.md'))
     .map((name) => join(folder, name))
 const prose = (page: string) => readFileSync(join(ROOT, page), 'utf8').replace(/^ *```.*?^ *```/gms, '')

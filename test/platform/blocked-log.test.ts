@@ -62,7 +62,7 @@ t.test(
   async (t) => {
     const LINES = 100_000
     const [pipe, written] = [stalledPipe(t), join(tempDir(t), 'written')]
-    const module = new URL(`../plugins/platform/log-stream${import.meta.url.slice(-3)}`, import.meta.url)
+    const module = new URL(`../../plugins/platform/log-stream${import.meta.url.slice(-3)}`, import.meta.url)
     const program = `
     import { writeFileSync } from 'node:fs'
     import { openLogStream } from '${module}'

@@ -1,5 +1,3 @@
-import { readdirSync, readFileSync } from 'node:fs'
-import { dirname, join, sep } from 'node:path'
 import Fastify from 'fastify'
 import t from 'tap'
 import core from '../../plugins/index.ts'
@@ -7,7 +5,6 @@ import { settingsFromOptions } from '../../plugins/platform/settings.ts'
 import access from '../../routes/http/access.ts'
 import callers from '../../routes/http/callers.ts'
 import { newStore, onEnd, SECRETS, startApp, tempDir } from '../support/app.ts'
-import { ROOT } from '../support/process.ts'
 
 t.test('these routes, and no others, need no access token', async (t) => {
   const routes = []
@@ -64,47 +61,4 @@ t.test('a route that declares no access cannot be added', async (t) => {
   onEnd(t, () => app.close())
   await app.register(core, { settings, background: false }).register(callers).register(access)
   t.throws(() => app.get('/forgotten', () => 'open'), /does not declare its access/)
-})
-
-t.test('imports run one way, and stores do not use each other', async (t) => {
-  const layers = [
-    'schema',
-    'db',
-    'plugins/platform',
-    'plugins/export',
-    'plugins/import',
-    'plugins/stores',
-    'plugins/flows',
-    'routes',
-    'cli',
-  ]
-  const layerOf = (file) => layers.findIndex((layer) => file.replaceAll(sep, '/').startsWith(`${layer}/`))
-  const files = layers.flatMap((layer) =>
-    readdirSync(join(ROOT, layer), { recursive: true })
-      .filter((name) => name.endsWith('.ts'))
-      .map((name) => join(layer, name)),
-  )
-  const source = (file) => readFileSync(join(ROOT, file), 'utf8')
-  const imports = files.flatMap((file) =>
-    [...source(file).matchAll(/(?:from |import\()'(\.[^']+)'/g)].map(([, target]) => [
-      file,
-      join(dirname(file), target),
-    ]),
-  )
-  t.ok(imports.length > 100)
-  t.same(
-    imports.filter(([file, target]) => layerOf(target) > layerOf(file)),
-    [],
-  )
-
-  const decorators = files.flatMap((file) => {
-    const [, name, dependencies] = /export default decorator\(\s*'(\w+)',\s*\[([^\]]*)\]/.exec(source(file)) ?? []
-    return name ? [{ name, layer: layers[layerOf(file)], dependencies }] : []
-  })
-  const stores = decorators.filter(({ layer }) => layer === 'plugins/stores')
-  t.ok(stores.length > 5)
-  t.same(
-    stores.filter((store) => stores.some(({ name }) => store.dependencies.includes(`'${name}'`))),
-    [],
-  )
 })

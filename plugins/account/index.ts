@@ -1,0 +1,28 @@
+import type { Concern } from '../platform/decorator.ts'
+import authentication from './authentication.ts'
+import emailChange from './email-change.ts'
+import enrolment from './enrolment.ts'
+import factors from './factors.ts'
+import passkeyEnrolment from './passkey-enrolment.ts'
+import reauthentication from './reauthentication.ts'
+import recovery from './recovery.ts'
+import registration from './registration.ts'
+import selfService from './self-service.ts'
+import stepUp from './step-up.ts'
+import totpEnrolment from './totp-enrolment.ts'
+
+export default {
+  plugins: [
+    authentication,
+    enrolment,
+    recovery,
+    registration,
+    reauthentication,
+    factors,
+    stepUp,
+    emailChange,
+    passkeyEnrolment,
+    selfService,
+    totpEnrolment,
+  ],
+} satisfies Concern

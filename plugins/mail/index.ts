@@ -1,0 +1,6 @@
+import type { Concern } from '../platform/decorator.ts'
+import mailer from './mailer.ts'
+import outbox from './outbox-store.ts'
+import mailTransport from './transport.ts'
+
+export default { plugins: [outbox, mailTransport, mailer], doctor: () => import('./doctor.ts') } satisfies Concern

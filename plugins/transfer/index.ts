@@ -1,0 +1,13 @@
+import type { Concern } from '../platform/decorator.ts'
+import bulkAccounts from './bulk-account-store.ts'
+import bulkFactors from './bulk-factor-store.ts'
+import accountExport from './exporter.ts'
+import importBatch from './import-batch.ts'
+import importKey from './import-key-store.ts'
+import importer from './importer.ts'
+import restoration from './restoration.ts'
+import snapshots from './snapshot-store.ts'
+
+export default {
+  plugins: [bulkAccounts, bulkFactors, importKey, snapshots, accountExport, importBatch, restoration, importer],
+} satisfies Concern
