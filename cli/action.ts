@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import type { RunOptions, Work } from './core.ts'
 
-/** Runs `work` on the flows, which load only now so that `--help` is instant. */
+/** Runs `work` with the core plugins. They are imported only now, so that `--help` answers at once. */
 export async function onCore<Result>(work: Work<Result>, options?: RunOptions): Promise<Result> {
   return (await import('./core.ts')).run(work, options)
 }
@@ -17,7 +17,7 @@ export function paged(command: Command): Command {
     .option('--after <cursor>', 'go on from an earlier page')
 }
 
-/** `--version` belongs to the program. */
+/** Adds `--if-version`. The shorter `--version` is taken: it prints the version of the program. */
 export function versioned(command: Command): Command {
   return command.option('--if-version <n>', 'fail if it has changed since this version', wholeNumber)
 }

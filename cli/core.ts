@@ -9,7 +9,9 @@ import type { Actor } from '../plugins/platform/request-origin.ts'
 import { type Settings, settingsFromEnv } from '../plugins/platform/settings.ts'
 import { plain } from './output.ts'
 
-/** The command line's authority is possession of the database and the secrets, so it has no name of its own. */
+/**
+ * Commands have no signed-in user: anyone with the database and the secrets can run them. The audit trail says `cli`.
+ */
 const BY_CLI: Actor = { actor: 'cli' }
 
 export type Work<Result> = (app: App, by: Actor) => Promise<Result>
@@ -17,11 +19,11 @@ export type Work<Result> = (app: App, by: Actor) => Promise<Result>
 export interface RunOptions {
   /** Refuses to create an embedded database. */
   existing?: boolean
-  /** The work writes nothing, so nothing is set up for it either. */
+  /** The command writes nothing, so no database, tables or secrets are created for it either. */
   dryRun?: boolean
 }
 
-/** Commands reach this through `onCore`. */
+/** Starts the core plugins and runs `work`. Commands call this through `onCore` in action.ts. */
 export async function run<Result>(work: Work<Result>, { existing, dryRun }: RunOptions = {}): Promise<Result> {
   const settings = settingsFromEnv(process.env)
   const absent = `DATABASE_URL is not set, and ${settings.dataDir} holds no embedded database.`

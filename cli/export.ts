@@ -12,7 +12,7 @@ function exportTo(passphrase: string, write: (line: string) => Promise<void>): P
 }
 
 async function toFile(passphrase: string, file: string): Promise<ExportCounts> {
-  // An existing file would keep its own mode, and may be the only good export.
+  // Never overwrite a file: it would keep its old permissions, and it may be the only good export.
   const handle = await open(file, 'wx', 0o600).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'EEXIST' ? new Error(`${file} exists. Remove it, or name another file.`) : error
   })
@@ -29,7 +29,8 @@ async function toFile(passphrase: string, file: string): Promise<ExportCounts> {
 }
 
 function toStandardOutput(passphrase: string): Promise<ExportCounts> {
-  // A closed pipe is reported through the callback; unheard, the event would end the process with the store open.
+  // A closed pipe is reported to the write callback. Without a listener, the error event would also end the process
+  // while the database is open.
   process.stdout.on('error', () => {})
   return exportTo(
     passphrase,

@@ -3,7 +3,7 @@ import type { Refusal } from '../plugins/transfer/import/rows.ts'
 import type { Totals } from '../plugins/transfer/importer.ts'
 import { plain, plainLines } from './output.ts'
 
-/** Every rejected row is listed. A note that a million rows share would bury them. */
+/** How many notes of one kind are listed. Without a limit, they could bury the rejected rows, which are all listed. */
 const NOTES_SHOWN = 20
 
 const clip = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text)
@@ -12,7 +12,7 @@ async function write(text: string): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, 'drain')
 }
 
-/** Writes the report as it comes, so that its size costs no memory. Under `json` it is still one document. */
+/** Prints the report as the import goes, so that it is never held in memory. With `json` it is still one document. */
 export function createReport({ json, dryRun }: { json: boolean; dryRun: boolean }) {
   const reasons: Record<string, number> = {}
   let totals: Totals = { imported: 0, unchanged: 0, rejected: 0, skipped: 0, invited: 0 }
@@ -63,7 +63,7 @@ export function createReport({ json, dryRun }: { json: boolean; dryRun: boolean 
         if (counts.length > 0) await write(`Reported: ${counts.join(', ')}.\n`)
         await write(`${dryRun ? 'Dry run, nothing written: ' : ''}${summary()}.\n`)
       }
-      // A bad file's complaint quotes the file, and so keeps no line break.
+      // The error about a bad file quotes that file, so its line breaks are escaped too.
       if (failure)
         console.error(`The import stopped. ${(failure.code === 'bad_file' ? plain : plainLines)(failure.detail)}`)
       return failure ? 1 : totals.rejected > 0 ? 2 : 0

@@ -10,7 +10,7 @@ export function plain(text: unknown): string {
   )
 }
 
-/** For text whose line breaks are our own. */
+/** Like `plain`, but keeps line breaks. Use it only where Keyturn wrote them, and not a user. */
 export const plainLines = (text: string): string => text.split('\n').map(plain).join('\n')
 
 export const json = (data: unknown): string => plainLines(JSON.stringify(data, null, 2))
@@ -42,7 +42,7 @@ export function printPage(command: Command, page: { next: string | null }, rows:
   print(command, page, table(rows) + (page.next ? `\n\nFor the next page, add --after ${page.next}` : ''))
 }
 
-/** An operator holds the database and the secrets already, so the private reason is shown too. */
+/** Prints an error with its private reason. That reveals nothing: an operator has the database and the secrets. */
 export async function printFailure(command: Command, error: unknown): Promise<void> {
   const { Problem, toProblem } = await import('../plugins/platform/errors.ts')
   const { code, message, reason } = toProblem(error)

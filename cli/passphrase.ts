@@ -1,6 +1,6 @@
 import { secretFromEnv } from '../plugins/platform/secret-file.ts'
 
-/** Never an argument, which other users of the machine and the shell's history would see. */
+/** The passphrase comes from the environment. An argument would show in the process list and the shell's history. */
 export function exportPassphrase(env: NodeJS.ProcessEnv): string | undefined {
   try {
     return secretFromEnv(env, 'EXPORT_PASSPHRASE')

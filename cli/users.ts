@@ -73,7 +73,7 @@ export function addUserCommands(program: Command): void {
     .action(async (email: string, _options, command: Command) => {
       await onCore(async (app, by) => {
         const user = await app.userAdmin.invite(email, by)
-        // With an embedded database no server is running to send it, so the link follows this command's settings.
+        // No server can be running on an embedded database now, so this command sends the mail, with its own settings.
         if (app.db.embedded) await app.mailer.flush()
         const link = app.db.embedded ? ` The link leads to ${linkBase(app.settings)}.` : ''
         print(command, user, `${plain(user.email)} (${user.id}) is invited.${link}`)

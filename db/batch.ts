@@ -4,10 +4,10 @@ import { type Placeholder, type SQL, sql } from 'drizzle-orm'
 const MAX_BATCH = 16
 
 /**
- * Lets the calls of one turn of the event loop share a statement, and so a round trip and a commit. A full batch leaves
- * at once, so the database works on it while the next requests are read; a lone call waits for nothing. Nothing is
- * cached, and the statement starts after every call in it was made: its answer is as live as one of the call's own.
- * `run` returns one result for each item, in order.
+ * Combines the calls made in one iteration of the event loop into one statement, to save round trips and commits. A
+ * full batch is sent at once, so the database works on it while the next requests are read. Nothing is cached, and the
+ * statement starts after every call in it was made, so each caller gets an answer as fresh as from a query of its own.
+ * `run` must return one result for each item, in order.
  */
 export function batched<Item, Result>(
   run: (items: readonly Item[]) => Promise<Result[]>,
@@ -33,12 +33,18 @@ export function batched<Item, Result>(
     })
 }
 
-/** An array parameter whose length the planner cannot see. Otherwise it would plan the statement anew for each batch. */
+/**
+ * Hides the length of an array parameter from the planner, which would otherwise plan the statement anew for each
+ * batch.
+ */
 export function opaque(array: Placeholder, type: 'uuid' | 'bytea' | 'text'): SQL {
   return sql`(select ${array}::${sql.raw(type)}[])`
 }
 
-/** Puts rows that carry their item's ordinal, from 1, back in the items' places. */
+/**
+ * Lines up result rows with the items of a batch. `n` is the item's position, from 1. An item with no row gets
+ * undefined.
+ */
 export function byOrdinal<Row extends { n: number }>(count: number, rows: Row[]): (Row | undefined)[] {
   const placed = new Array<Row | undefined>(count).fill(undefined)
   for (const row of rows) placed[row.n - 1] = row

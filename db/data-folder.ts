@@ -3,7 +3,10 @@ import { join } from 'node:path'
 
 export const SECRETS_FILE = 'secrets.json'
 
-/** What Postgres needs before it can judge the rest. Without the first, PGlite would write a new cluster over the old. */
+/**
+ * The files that must exist before Postgres can check the rest. If the first is missing, PGlite overwrites the
+ * database.
+ */
 const CLUSTER_PARTS = [
   'PG_VERSION',
   'postgresql.conf',
@@ -16,7 +19,10 @@ const CLUSTER_PARTS = [
 
 type Part = 'database' | 'secrets'
 
-/** An empty file says that the folder has had this part. That tells a loss from a first start that was cut short. */
+/**
+ * A marker is an empty file which records that the folder once held this part. If the part is missing later, the marker
+ * shows that it was lost, and not that the first start was interrupted.
+ */
 const marker = (dataDir: string, part: Part): string => join(dataDir, `.had-${part}`)
 
 export const hasHad = (dataDir: string, part: Part): boolean => existsSync(marker(dataDir, part))

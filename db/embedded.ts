@@ -17,12 +17,16 @@ import type { Connection, Executor } from './connection.ts'
 import { checkFolder, damagedFolder, remember, syncPath } from './data-folder.ts'
 import { lockFolder } from './folder-lock.ts'
 
-/** PGlite makes all of its 128 MB resident at the start. What falls out of this is still in the system's page cache. */
+/**
+ * PGlite would take all of its default 128 MB cache at the start. Pages evicted from this one stay in the system's
+ * cache.
+ */
 const SMALL_CACHE = ['-c', 'shared_buffers=32MB']
 
 export async function openEmbedded(dataDir: string): Promise<Connection> {
   checkFolder(dataDir)
-  // The folder holds secrets, and by default lies in somebody's project. One that was there already may hold more.
+  // The folder holds secrets and by default lies in somebody's project, so Git must ignore it. A folder that already
+  // existed may hold other files, and is left alone.
   if (mkdirSync(dataDir, { recursive: true, mode: 0o700 })) writeFileSync(join(dataDir, '.gitignore'), '*\n')
   const unlock = lockFolder(dataDir)
   try {
@@ -41,7 +45,9 @@ export async function openEmbedded(dataDir: string): Promise<Connection> {
   }
 }
 
-/** Starting a database writes to it, so one that may have to be refused untouched is read through a temporary copy. */
+/**
+ * Reads a temporary copy of the database. Starting the original would write to it, and the caller may yet refuse it.
+ */
 export async function readCopy<Result>(dataDir: string, read: (on: Executor) => Promise<Result>): Promise<Result> {
   const unlock = lockFolder(dataDir)
   const copy = mkdtempSync(join(tmpdir(), 'keyturn-copy-'))
@@ -55,7 +61,7 @@ export async function readCopy<Result>(dataDir: string, read: (on: Executor) => 
   }
 }
 
-/** Postgres starts without the file of a table or an index, and fails only when a query needs it. */
+/** Finds missing table and index files now. Postgres would start without them, and fail only when a query needs one. */
 async function checkTableFiles(client: PGlite, dataDir: string): Promise<void> {
   const { rows } = await client.query<{ path: string | null }>(
     "select pg_relation_filepath(oid) as path from pg_class where relpersistence = 'p'",
@@ -100,7 +106,9 @@ async function start(folder: string): Promise<PGlite> {
   return client
 }
 
-/** Builds the cluster beside its place and then moves it in, so that a kill cannot leave half of one. */
+/**
+ * Creates the database in a temporary folder and then renames it, so that a killed process cannot leave half of one.
+ */
 async function create(folder: string): Promise<void> {
   const draft = `${folder}.new`
   rmSync(draft, { recursive: true, force: true })
@@ -124,7 +132,7 @@ interface NodeFileSystem {
  */
 function passSyncsToDisk({ NODEFS }: { NODEFS: NodeFileSystem }): void {
   NODEFS.stream_ops.fsync = ({ nfd, node }) => {
-    // A directory is opened without a descriptor of the host.
+    // Emscripten keeps no real file descriptor for a directory, so a directory is synced by its path.
     NODEFS.tryFSOperation(() => (nfd === undefined ? syncPath(NODEFS.realPath(node)) : fsyncSync(nfd)))
     return 0
   }

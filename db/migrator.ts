@@ -55,8 +55,9 @@ export async function mayMigrate(on: Executor): Promise<boolean> {
 }
 
 /**
- * Applies what is pending, all or nothing, and returns how many there were. Drizzle's own migrator takes no lock;
- * this one takes a transaction's, which also holds through a pooler. Without `upgrade`, it only sets up an empty database.
+ * Applies the pending migrations in one transaction, and returns how many there were. Drizzle's own migrator takes no
+ * lock. This one takes a transaction-level lock, which also works through a connection pooler. Without `upgrade`, it
+ * only sets up an empty database.
  */
 export async function migrate(on: Executor, { upgrade = true } = {}): Promise<number> {
   if ((await pendingMigrations(on)).length === 0) return 0

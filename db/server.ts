@@ -8,16 +8,20 @@ export interface ServerOptions {
   poolSize: number
   /** Seconds that any one wait may take. */
   timeout: number
-  /** Whether statements may be named. Leave it off until it is known that no pooler is in the way. */
+  /**
+   * Whether to use named prepared statements. Leave it off until it is known that no connection pooler is in between.
+   */
   prepare?: boolean
-  /** What `inspect` found at the other end. Once that is known, Postgres can be made to enforce the timeout too. */
+  /** Whether `inspect` found Postgres itself or a pooler. Once that is known, Postgres can enforce the timeout too. */
   route?: 'direct' | 'pooler'
-  /** Whether to give up connections to a read-only server, which would outlast the failover that led there. */
+  /**
+   * Whether to close connections to a read-only server. After a failover they would otherwise stay open on a standby.
+   */
   writableOnly?: boolean
 }
 
 export interface ServerConnection extends Connection {
-  /** What is at the other end. */
+  /** Finds out whether a connection pooler is in between, and the default isolation level. */
   inspect(): Promise<{ pooler: boolean; isolation: string }>
 }
 
@@ -29,7 +33,7 @@ function readOnlyError(): Error {
 export function connectToServer(options: ServerOptions): ServerConnection {
   const { poolSize, timeout, prepare = false, route, writableOnly = false } = options
   const { url, severalHosts, ssl, keepAlive } = readDatabaseUrl(options.url)
-  // A replica that freezes or vanishes cannot cancel its work, and would hold its locks against all the others.
+  // Postgres enforces these limits itself, because a Keyturn process that freezes or vanishes would keep its locks.
   const limits = { statement_timeout: `${timeout}s`, idle_in_transaction_session_timeout: `${timeout}s` }
   const session: Record<string, string> =
     route === 'direct' ? { default_transaction_isolation: 'read committed', ...limits } : {}
@@ -38,9 +42,11 @@ export function connectToServer(options: ServerOptions): ServerConnection {
     prepare,
     ssl,
     keep_alive: keepAlive,
-    // The driver judges by the server's greeting, and a pooler may repeat the greeting of a server that it has left.
+    // The driver trusts what the server reports on connecting. A pooler may repeat the report of a server that it has
+    // left.
     ...((severalHosts || (writableOnly && route === 'direct')) && { target_session_attrs: 'read-write' }),
-    // An unnamed statement begins with a Describe. Behind another query's Sync, PgBouncer 1.18 can lose its answer.
+    // No pipelining of unnamed statements: PgBouncer 1.18 can lose the answer to a Describe that follows another's
+    // Sync.
     max_pipeline: prepare ? 100 : 1,
     connect_timeout: timeout,
     queue_timeout: timeout,
@@ -68,7 +74,7 @@ export function connectToServer(options: ServerOptions): ServerConnection {
     async inspect() {
       const rows =
         await client`select pg_backend_pid() as pid, current_setting('default_transaction_isolation') as isolation`
-      // PgBouncer and Neon's proxy greet each client with a process id of their own making, and RDS Proxy with none.
+      // PgBouncer and Neon's proxy report a made-up process id on connecting, and RDS Proxy reports none.
       return { pooler: rows[0]?.pid !== rows.state.pid, isolation: rows[0]?.isolation }
     },
   }
@@ -88,7 +94,8 @@ function guardTransactions(client: Sql, limits: Record<string, string>, writable
     return begin(async (tx) => {
       const results = await tx.unsafe(opening)
       readOnly = writableOnly && results.flat().at(-1)?.transaction_read_only === 'on'
-      // Closing our end would leave the pooler's own connection in its pool. This ends that, and fails the transaction.
+      // Closing our connection would leave the pooler's connection to the read-only server in its pool. Terminating the
+      // backend closes that one, and fails the transaction.
       return readOnly ? tx`select pg_terminate_backend(pg_backend_pid())` : work(tx)
     }).finally(() => {
       if (readOnly) throw readOnlyError()

@@ -6,11 +6,11 @@ export type Placeholders<Params> = { [Name in keyof Params]-?: Placeholder }
 export type Statement<Params, Row> = (on: Executor, params: Params) => Promise<Row[]>
 
 /**
- * A hot statement: its SQL is built once and prepared on the server. Unlike Drizzle's `.prepare()`, it is not tied to
- * the pool, so it also runs inside a transaction.
+ * Defines a statement that runs often. Its SQL is built once and prepared on the server. Unlike Drizzle's `.prepare()`,
+ * it is not tied to the pool, so it also runs inside a transaction.
  *
- * Rows come from the driver unmapped. Select only what both drivers read alike: text, uuid, int, float8, bool,
- * text[], and bytea as a Uint8Array.
+ * Rows come from the driver unmapped. Select only types that postgres.js and PGlite read alike: text, uuid, int,
+ * float8, bool, text[], and bytea as a Uint8Array.
  */
 export function statement<Params extends object, Row = never>(
   build: (params: Placeholders<Params>) => SQL,
@@ -26,8 +26,8 @@ export function statement<Params extends object, Row = never>(
 }
 
 /**
- * For two hot statements that were started, in this order, on one transaction. They travel together but still run one
- * after the other, and the second sees what committed while the first waited for a lock.
+ * Awaits two `statement` calls that were started, in this order, on one transaction. They share a round trip but still
+ * run one after the other, so the second sees what was committed while the first waited for a lock.
  */
 export async function pipelined<Result>(first: Promise<unknown>, second: Promise<Result>): Promise<Result> {
   return (await Promise.all([first, second]))[1]

@@ -40,7 +40,10 @@ const READ_HERE: Allowed = {
   keepalives_idle: NUMBER,
 }
 
-/** These ask for what Keyturn does anyway, tune what DATABASE_TIMEOUT covers, or are a provider's note to another client. */
+/**
+ * Accepted and ignored. They ask for what Keyturn does anyway, overlap with DATABASE_TIMEOUT, or are meant for other
+ * drivers.
+ */
 const WITHOUT_EFFECT: Allowed = {
   client_encoding: /^(utf-?8|auto)$/i,
   connect_timeout: NUMBER,
@@ -71,7 +74,7 @@ export interface DatabaseLink {
   keepAlive: number
 }
 
-/** Reads a connection URL and the PGSSL variables by libpq's rules. Throws the end of the sentence "DATABASE_URL …". */
+/** Reads a connection URL and the PGSSL variables by libpq's rules. An error's message continues "DATABASE_URL …". */
 export function readDatabaseUrl(text: string, env: NodeJS.ProcessEnv = process.env): DatabaseLink {
   const [, address = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(text) ?? []
   const inUrl = Object.fromEntries(new URLSearchParams(query))
@@ -97,7 +100,8 @@ export function readDatabaseUrl(text: string, env: NodeJS.ProcessEnv = process.e
 function check(name: string, value: string, label: string): void {
   const allowed = KNOWN.get(name)
   if (!allowed) {
-    // What does not look like a name may be the rest of a password with a question mark in it.
+    // Quote only what looks like a parameter name. Other text may be the rest of a password that contains a question
+    // mark.
     const which = /^\w{1,40}$/.test(name) ? `the parameter ${name}` : 'a parameter'
     throw new Error(
       `has ${which}, which Keyturn does not support. Remove it, or write a server setting as options=-c%20NAME%3DVALUE`,
@@ -109,7 +113,9 @@ function check(name: string, value: string, label: string): void {
   }
 }
 
-/** `namesCertificate` rules out plain text: whoever names a certificate for this database expects it to be used. */
+/**
+ * With `namesCertificate`, an unencrypted connection is ruled out: whoever names a certificate expects it to be used.
+ */
 function tlsOptions(parameters: Parameters, namesCertificate: boolean, env: NodeJS.ProcessEnv): DatabaseLink['ssl'] {
   const systemRoots = parameters.sslrootcert === 'system'
   const { sslmode = env.PGREQUIRESSL === '1' ? 'require' : (parameters.ssl ?? 'prefer') } = parameters

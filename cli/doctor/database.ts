@@ -22,7 +22,7 @@ async function checkMigrations(on: Executor): Promise<Finding> {
       }
 }
 
-/** Ends with the findings of `next`, which is given the database only if it is up to date. */
+/** Checks the database and then runs the check `next`, which gets the connection only if no migration is pending. */
 export async function* checkDatabase(settings: Settings, next: Check): AsyncGenerator<Finding> {
   const { databaseUrl: url, dataDir } = settings
   if (isNewEmbedded(settings)) {

@@ -26,7 +26,7 @@ async function* checkConcerns(settings: Settings, db: Executor | undefined): Asy
   }
 }
 
-/** Looks, and changes nothing: it neither migrates nor sends mail. */
+/** Runs every check of `keyturn doctor`. It changes nothing: it neither migrates nor sends mail. */
 export async function* examine(env: NodeJS.ProcessEnv): AsyncGenerator<Finding> {
   let settings: Settings
   try {

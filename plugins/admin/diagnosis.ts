@@ -28,7 +28,7 @@ const NEEDS = [
 
 export interface Obstacle {
   code: string
-  /** What is wrong, and what mends it. */
+  /** What is wrong, and how to fix it. */
   detail: string
 }
 
@@ -46,7 +46,7 @@ export interface UserReport extends UserSummary {
 
 const RECENT = 10
 
-/** The operator's side of the uniform 401: every reason that a login keeps to itself. */
+/** Tells an operator why a user cannot log in. The login itself hides these reasons behind one and the same 401. */
 function createDiagnosis({
   db,
   lockout,
@@ -58,7 +58,9 @@ function createDiagnosis({
   codeCheck,
   knownDevices,
 }: With<typeof NEEDS>) {
-  /** A blocked client's attempts are not recorded, so every address that the person has lately come from is checked. */
+  /**
+   * Attempts from a blocked IP address are not recorded, so this checks every one that the user has lately come from.
+   */
   async function blockedAddresses(account: Account, seen: { address: string | null }[]): Promise<Obstacle[]> {
     const obstacles: Obstacle[] = []
     for (const address of [...new Set(seen.flatMap((item) => item.address ?? []))].slice(0, RECENT)) {

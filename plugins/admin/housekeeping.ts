@@ -10,14 +10,17 @@ declare module '../platform/decorator.ts' {
 const NEEDS = ['metrics', 'db', 'jobs', 'registry', 'peppers'] as const
 
 const BATCH = 500
-/** A backlog is worked off with pauses this many times as long as the batches, so that requests keep the database. */
+/**
+ * While there is a backlog, clean-up pauses this many times as long as it worked, to leave the database free for
+ * requests.
+ */
 const REST = 20
 const PEPPER_HEARTBEAT = 30
 
 function createHousekeeping({ db, jobs, metrics, log, registry, peppers }: With<typeof NEEDS>) {
   const cleanUp = jobs.every('clean-up', 60, async (signal) => {
     let { sweeps } = registry
-    // In turns, so that one store's backlog does not hold up the others.
+    // Each store gets one batch per round, so that one store's backlog does not hold up the others.
     while (sweeps.length > 0 && !signal.aborted) {
       const started = performance.now()
       const unfinished: typeof sweeps = []

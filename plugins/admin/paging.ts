@@ -4,7 +4,7 @@ export const MAX_PAGE = 1000
 const DEFAULT_PAGE = 50
 
 export interface Paging {
-  /** The `next` of the page before. */
+  /** The cursor that the previous page returned as `next`. */
   after?: string | undefined
   limit?: number | undefined
 }
@@ -14,7 +14,10 @@ export interface Page<Row> {
   next: string | null
 }
 
-/** Pages by key, never by offset, so the last page costs what the first does. `shape` is what a key looks like. */
+/**
+ * Reads one page by key, not by offset, so the last page costs no more than the first. A cursor's key must match
+ * `shape`.
+ */
 export async function page<Row>(
   { after, limit = DEFAULT_PAGE }: Paging,
   key: { of(row: Row): string; shape: RegExp },

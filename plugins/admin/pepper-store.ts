@@ -16,7 +16,10 @@ function createPeppers({ keys }: With<typeof NEEDS>) {
   const fingerprint = keys.derive('pepper fingerprint')
 
   return {
-    /** Notes that this pepper is in use, and tells whether another was within the last `seconds`. */
+    /**
+     * Records that this process uses its AUTH_TOKEN_PEPPER. Returns whether another pepper was used in the last
+     * `seconds`.
+     */
     async announce(tx: Transaction, seconds: number): Promise<boolean> {
       await tx
         .insert(peppers)

@@ -20,7 +20,7 @@ export type BindingView = Omit<Binding, 'createdAt'> & { createdAt: string }
 export type MailView = Omit<UnsentMail, 'createdAt'> & { createdAt: string }
 
 export interface EventQuery extends Paging {
-  /** An id, or a user's address. */
+  /** A subject's id, or a user's email address. */
   subject?: string
   kind?: string
   since?: string
@@ -33,7 +33,7 @@ export function viewBinding(binding: Binding): BindingView {
   return { ...binding, createdAt: binding.createdAt.toISOString() }
 }
 
-/** What operators look up besides users: events, bindings and mail that has not gone. */
+/** What operators look up besides users: audit events, bindings and unsent mail. */
 function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }: With<typeof NEEDS>) {
   return {
     /** Newest first. */

@@ -13,7 +13,7 @@ const NEEDS = ['db', 'sealedValues', 'audit', 'registry'] as const
 export interface Tally {
   reencrypted: number
   current: number
-  /** Neither key opens these. They are left as they are. */
+  /** How many values neither the current nor the previous key decrypts. They are left as they are. */
   unreadable: number
 }
 
@@ -27,7 +27,10 @@ function createReencryption({ db, sealedValues, audit, registry }: With<typeof N
   }
 
   return {
-    /** Moves all that is encrypted from the previous key to the current one. It is safe beside servers, and to repeat. */
+    /**
+     * Re-encrypts with the current key all that the previous key encrypted. It is safe to repeat, and while servers
+     * run.
+     */
     async run(by: Actor): Promise<Tally> {
       const tally = { reencrypted: 0, current: 0, unreadable: 0 }
       for (const column of registry.sealed) await walk(column, tally)

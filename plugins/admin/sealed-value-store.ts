@@ -16,10 +16,10 @@ export interface Resealed {
   outcome: 'reencrypted' | 'current' | 'unreadable'
 }
 
-/** The encrypted values of any store, for a change of key. */
+/** Reads and rewrites any encrypted column, for a change of AUTH_ENCRYPTION_KEY. */
 function createSealedValues({ keys }: With<typeof NEEDS>) {
   return {
-    /** Moves the next `limit` values, in the order of their ids, to the current key. */
+    /** Re-encrypts the next `limit` values with the current key, in the order of their ids. */
     async reseal(
       tx: Transaction,
       { id, sealed, context }: SealedColumn,

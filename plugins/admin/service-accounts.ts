@@ -16,10 +16,12 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['settings', 'db', 'identityDirectory', 'serviceClients', 'audit', 'revocation'] as const
 
-/** The only time that the secret can be read. */
+/** Returned when a secret is made. Only its hash is stored, so it can never be shown again. */
 export type WithSecret = ServiceAccount & { clientSecret: string }
 
-/** Managing service accounts, each by name or client id. With `version`, a change since then is a conflict. */
+/**
+ * Manages service accounts by name or client id. Given a `version`, a change fails if the account has changed since.
+ */
 function createServiceAccounts({
   settings,
   db,
@@ -64,7 +66,7 @@ function createServiceAccounts({
       })
     },
 
-    /** The current secret works for `overlap` more seconds. One that an earlier rotation left ends now. */
+    /** Makes a new secret. The current one works for `overlap` more seconds, and any older one stops working now. */
     async rotate(nameOrId: string, by: Actor, how: { overlap?: number; version?: number } = {}): Promise<WithSecret> {
       const overlap = checkOverlap(how.overlap ?? settings.serviceSecretOverlap)
       return db.transaction(async (tx) => {
@@ -76,7 +78,7 @@ function createServiceAccounts({
       })
     },
 
-    /** Ends the overlap now, and with it the tokens that the old secret got. */
+    /** Ends the overlap after a rotation: the old secret stops working now, and so do the tokens obtained with it. */
     retireOldSecret(nameOrId: string, by: Actor, version?: number): Promise<ServiceAccount> {
       return db.transaction(async (tx) => {
         const subject = await lock(tx, nameOrId, version)

@@ -32,7 +32,7 @@ const NEEDS = [
 
 export interface UserSummary {
   id: string
-  /** Null for a deleted user and for the legacy one. */
+  /** Null for a deleted user and for the user of the legacy panel. */
   email: string | null
   emailVerified: boolean
   status: Subject['status']
@@ -45,7 +45,7 @@ export interface FoundUser {
   account: Account | undefined
 }
 
-/** A change to one user, named by id or address. With `version`, it is a conflict if they have changed since. */
+/** A change to one user, named by id or email address. Given a `version`, it fails if the user has changed since. */
 export type UserAction = (user: string, by: Actor, version?: number) => Promise<UserSummary>
 
 export function summarize({ subject, account }: FoundUser): UserSummary {
@@ -58,7 +58,7 @@ function filterFor(search: string): UserFilter {
   const text = search.trim()
   if (text.startsWith('@')) return { domain: normalizeEmail(`x${text}`, 'search').slice(2) }
   const lower = text.slice(0, 254).normalize('NFKC').toLowerCase()
-  // A Unicode domain is stored in its ASCII form, which only a whole label has.
+  // A Unicode domain is stored as Punycode, which cannot be computed for part of a label, so it is taken as complete.
   return { prefix: /@.*\P{ASCII}/u.test(lower) ? normalizeEmail(text, 'search') : lower }
 }
 
@@ -87,7 +87,10 @@ function createUserAdmin(app: With<typeof NEEDS>) {
       return summarize({ subject: await revocation.setStatus(subject.id, status, by, version), account })
     }
 
-  /** For what only a user with an account can undergo. `before` takes the locks that come before the subject's. */
+  /**
+   * Builds an action that needs an account, which deleted users and the legacy panel's user lack. `before` takes any
+   * locks that must be taken before the subject's lock.
+   */
   function change(
     work: (tx: Transaction, subject: Subject, by: Actor) => Promise<unknown>,
     before?: (tx: Transaction, account: Account) => Promise<void>,

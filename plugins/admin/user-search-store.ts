@@ -11,7 +11,7 @@ declare module '../platform/decorator.ts' {
 }
 
 export interface UserFilter {
-  /** How the address begins. */
+  /** The start of the email address. */
   prefix?: string
   domain?: string
   disabled?: boolean
@@ -29,10 +29,10 @@ const LISTED = {
 export type ListedUser = Pick<typeof subjects.$inferSelect, 'id' | 'status' | 'version' | 'createdAt'> &
   Pick<typeof accounts.$inferSelect, 'email' | 'emailVerified'>
 
-/** Reads across subjects and accounts. It offers only what an index can answer: no search inside an address. */
+/** Searches users. It offers only what an index can answer, so it cannot match the middle of an email address. */
 function createUserSearch() {
   return {
-    /** In order of address; the disabled in order of id, which is the order of their index. */
+    /** Sorted by email address. Disabled users are sorted by id instead, because their index is. */
     list(on: Executor, filter: UserFilter, after: string | undefined, limit: number): Promise<ListedUser[]> {
       const { prefix, domain, disabled } = filter
       const order = disabled ? subjects.id : accounts.email

@@ -59,7 +59,7 @@ export const EVENT_KINDS = [
 
 export type EventKind = (typeof EVENT_KINDS)[number]
 
-/** Nothing here but `client` may hold personal data or a secret: the rest can never be erased. */
+/** Only `origin` may hold personal data, because the other fields can never be erased. No field may hold a secret. */
 export interface AuditEvent {
   kind: EventKind
   subjectId?: string | null | undefined
@@ -82,7 +82,10 @@ export interface EventFilter {
   until?: Date | undefined
 }
 
-/** Sampled events about no subject are told apart by client, but only this many ways: clients are without number. */
+/**
+ * Sampled events that have no subject are grouped by a hash of the request's network into this many slots. That bounds
+ * the number of rows, however many IP addresses an attacker has.
+ */
 const ORIGIN_SLOTS = 64
 
 type Params = Record<
@@ -109,7 +112,10 @@ function createAudit({ settings, db, keys, metrics, registry }: With<typeof NEED
     keys.derive('audit slot', origin?.network ?? '').readUInt8() % ORIGIN_SLOTS
 
   const store = {
-    /** Record a sampled event last in its transaction: it may wait for its twin to commit. */
+    /**
+     * Record a sampled event last in its transaction: it may have to wait for another transaction that records the same
+     * one.
+     */
     async record(tx: Transaction, event: AuditEvent): Promise<void> {
       if (metrics) db.afterCommit(tx, () => metrics.events.inc({ kind: event.kind, reason: event.reason ?? '' }))
       await record(tx, {
@@ -126,7 +132,7 @@ function createAudit({ settings, db, keys, metrics, registry }: With<typeof NEED
       })
     },
 
-    /** Newest first, from after the event with the id `after`. */
+    /** Lists events, newest first. `after` is the id of the last event of the previous page. */
     list(on: Executor, filter: EventFilter, after: string | undefined, limit: number): Promise<StoredEvent[]> {
       const { sample: _, ...columns } = getTableColumns(auditEvents)
       const { id, at } = auditEvents

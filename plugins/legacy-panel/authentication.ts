@@ -50,14 +50,18 @@ async function createLegacyPanelAuth(app: With<typeof NEEDS>, { legacyPanelSourc
   const causeOf = (fault: Error) => `the legacy panel ${store ? `store ${store}` : 'source'} ${fault.message}`
 
   for (const warning of legacyPanelWarnings(settings)) log.warn(warning)
-  // The panel may start later, so this does not stop the start. A host's source may not be ready to be called yet.
+  // A failed read only warns, because the panel may start after Keyturn. A source that a hosting app supplies is not
+  // tried, because it may not be ready yet.
   if (store) await reader.read().catch((fault: Error) => log.warn(`Legacy tokens get 503 while ${causeOf(fault)}.`))
 
   return {
-    /** Whether the token is this bridge's to judge. It says nothing of whether it is good. */
+    /** Whether the token has the shape of a panel token. That does not mean that it is valid. */
     recognises: looksLegacy,
 
-    /** The order matters: a forged token causes no read, and a logged-out one no query. */
+    /**
+     * The checks run from cheap to costly: a forged token causes no read of the panel's state, and a logged-out one no
+     * query.
+     */
     async authenticate(token: string, userAgent: string | undefined): Promise<Principal> {
       const claims = verifyLegacyToken(token, key, Date.now())
       if (!claims) throw new Problem('invalid_token')
@@ -73,7 +77,8 @@ async function createLegacyPanelAuth(app: With<typeof NEEDS>, { legacyPanelSourc
       return {
         subject: { type: 'user', id: bound.subjectId },
         provider: LEGACY_PROVIDER,
-        // The token does not say how its login was made, and the panel's present settings are no evidence of it.
+        // The token does not say whether a second factor was used, and the panel's settings may have changed since the
+        // login.
         assurance: 'single_factor',
         authenticationId: `${LEGACY_PROVIDER}:${digest.toString('hex')}`,
         authenticatedAt: new Date(claims.iat * 1000).toISOString(),

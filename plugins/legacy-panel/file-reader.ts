@@ -7,7 +7,7 @@ import { openKeyvReader } from './sqlite-reader.ts'
 const SQLITE_MAGIC = 'SQLite format 3\0'
 const LOCKED = 'is locked'
 const LOCK_WAIT_MS = 1000
-/** Damage may be a file caught halfway through being rewritten or replaced. */
+/** How long to retry a file that looks damaged, since the panel may be halfway through rewriting or replacing it. */
 const DAMAGE_WAIT_MS = 250
 const MAX_PAUSE_MS = 10
 
@@ -32,7 +32,7 @@ export function fileReader(configured: string): LoginReader {
     const path = realpathSync.native(configured)
     const file = snapshot(path)
     const isSqlite = file.head.toString('latin1', 0, SQLITE_MAGIC.length) === SQLITE_MAGIC
-    // A commit to a write-ahead log leaves the main file as it was, so nothing may be remembered.
+    // A commit to a write-ahead log leaves the main file unchanged, so the result cannot be cached.
     if (isSqlite && hasContent(`${path}-wal`)) return keyv.read(path, file, true)
     if (isSqlite && isBeingWritten(path)) throw new StoreFault(LOCKED)
     if (known?.fingerprint === file.fingerprint) return known.logins
@@ -46,7 +46,10 @@ export function fileReader(configured: string): LoginReader {
     return logins
   }
 
-  /** Sharing this is safe because a read is synchronous: whoever has joined did so before the read began. */
+  /**
+   * Concurrent callers share one read. None gets a stale answer: the read is synchronous, so all called before it
+   * began.
+   */
   async function readSoon(): Promise<Logins> {
     try {
       await setImmediate()

@@ -3,9 +3,12 @@ import { isFields } from '../platform/json.ts'
 
 export type Platform = 'desktop' | 'mobile'
 
-/** All that is kept of the panel's state, which also holds its password and TOTP secret: token digests. */
+/**
+ * Digests of the panel's live tokens. Nothing else of its state is kept, since that includes its password and TOTP
+ * secret.
+ */
 export interface Logins extends Record<Platform, Buffer[]> {
-  /** Milliseconds. From then on the panel itself finds no login. */
+  /** When the panel's stored state expires, in milliseconds since the epoch. After that, no token is logged in. */
   expires?: number | undefined
 }
 
@@ -15,14 +18,14 @@ export interface LoginReader {
   close?(): void
 }
 
-/** Why the panel's state cannot be had. The message is logged, so it never quotes the store. */
+/** The panel's state cannot be read. The message is logged, so it must never quote that state. */
 export class StoreFault extends Error {}
 
 const MAX_ENTRIES = 64
 const DESKTOP = /windows|win32|win64|wow32|wow64|macintosh|macintel|x11/
 const MOBILE = /android|adr|ios|iphone|ipad|ipod|iwatch|openharmony|mobile/
 
-/** The panel's own rule, loose substrings included. */
+/** Classifies a User-Agent exactly as the panel does, including its loose matching of substrings. */
 export function platformOf(userAgent = ''): Platform {
   const agent = userAgent.toLowerCase()
   return !DESKTOP.test(agent) && MOBILE.test(agent) ? 'mobile' : 'desktop'
@@ -56,7 +59,10 @@ function listed(entries: unknown, name: string): Buffer[] {
   })
 }
 
-/** Damage anywhere refuses the whole: a store that is partly wrong cannot vouch for the rest. */
+/**
+ * Extracts the logins from the panel's state. If any part is malformed it throws, since the rest cannot be trusted
+ * either.
+ */
 export function loginsOf(auth: unknown): Logins {
   if (!isFields(auth)) throw new StoreFault('has the wrong shape: AUTH is not an object')
   const tokens = auth.tokens ?? {}

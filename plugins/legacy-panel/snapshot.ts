@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { closeSync, constants, fstatSync, openSync, readSync, statSync } from 'node:fs'
 import { StoreFault } from './logins.ts'
 
-/** All of `auth.json`, and of any usual `keyv.sqlite`. In a larger database it covers the change counter. */
+/** How much of the file is read: all of `auth.json` or a usual `keyv.sqlite`, and at least SQLite's change counter. */
 export const HEAD_BYTES = 1024 * 1024
 const JOURNAL_HEADER_BYTES = 28
 
@@ -32,7 +32,7 @@ export function hasContent(path: string): boolean {
   return (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > 0
 }
 
-/** Whether a transaction is open, or died half done. SQLite ends one by deleting, emptying or zeroing its journal. */
+/** Whether a transaction is open or was interrupted. SQLite ends one by deleting, emptying or zeroing its journal. */
 export function isBeingWritten(database: string): boolean {
   const journal = `${database}-journal`
   try {

@@ -3,7 +3,7 @@ import type { LegacyPanelSource } from './source.ts'
 
 const SOURCE_WAIT_MS = 2000
 
-/** Calls are not shared: an answer that is already on its way may be from before a logout. */
+/** Calls the source anew for every check, because the answer to an earlier call may predate a logout. */
 export function sourceReader(source: LegacyPanelSource): LoginReader {
   return {
     async read() {
@@ -15,7 +15,7 @@ export function sourceReader(source: LegacyPanelSource): LoginReader {
         return loginsOf(await Promise.race([source.read(), late]))
       } catch (error) {
         if (error instanceof StoreFault) throw error
-        // The host's message may quote what it was parsing.
+        // Only the error's name is kept, because the hosting app's message may quote the panel's secrets.
         throw new StoreFault(`threw ${error instanceof Error ? error.name : 'a value'}`)
       } finally {
         clearTimeout(timer)

@@ -9,7 +9,7 @@ const SELECT = `
   select length(cast(value as blob)) as size, substr(cast(value as text), 1, ${HEAD_BYTES}) as text
   from panel.keyv where key = 'keyv:authInfo'`
 
-/** By SQLite's primary result code. Its messages can quote the file. */
+/** Our own wording for each of SQLite's primary result codes, because SQLite's messages can quote the file. */
 const CAUSES: Record<number, string> = {
   1: 'has the wrong shape: it has no table keyv(key, value)',
   5: 'is locked',
@@ -38,8 +38,8 @@ function unwrap(row: { size: number; text: string } | undefined): Logins {
 }
 
 export function openKeyvReader() {
-  // The store is attached to this, not opened: libsql keeps a closed database's file open until its statements are
-  // garbage-collected, whereas `detach` lets go at once.
+  // The panel's file is attached to this empty database and not opened directly. libsql keeps a closed database's file
+  // open until its statements are garbage-collected, whereas `detach` releases it at once.
   const holder = new Database(':memory:', { timeout: 0 })
 
   function select(uri: string) {
@@ -53,9 +53,9 @@ export function openKeyvReader() {
 
   return {
     /**
-     * Even the briefest shared lock fails a writer that has no busy timeout, so this takes none (`immutable`), and the
-     * caller must prove that the file held still. A write-ahead log can only be read with locks, but there readers do
-     * not block the writer.
+     * Reads without a lock (`immutable`), because even a brief shared lock fails a writer that has no busy timeout. The
+     * caller must check that the file did not change meanwhile. A write-ahead log (`withLog`) can only be read with
+     * locks, but in that mode readers do not block the writer.
      */
     read(path: string, file: Snapshot, withLog: boolean): Logins {
       checkSize(file)

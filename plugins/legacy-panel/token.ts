@@ -33,8 +33,8 @@ function isTime(value: unknown): value is number {
 }
 
 /**
- * Everything that can be told from the token alone; `now` is in milliseconds. This is not jose, which would make a
- * WebCrypto round trip for each request and accepts encodings that are not canonical.
+ * Checks all that can be checked from the token alone. `now` is in milliseconds. It does not use jose, which would make
+ * an asynchronous WebCrypto call for each request and accepts encodings that are not canonical.
  */
 export function verifyLegacyToken(token: string, key: KeyObject, now: number): LegacyClaims | undefined {
   if (token.length > MAX_TOKEN_BYTES) return undefined

@@ -7,12 +7,12 @@ function ownerOf(path: string): number | undefined {
   try {
     return statSync(path).uid
   } catch {
-    // Reading the store reports why it is out of reach.
+    // A file that cannot be reached is reported when it is read, so it needs no warning here.
     return undefined
   }
 }
 
-/** What is unsafe about how the bridge is set up, a sentence each, for the log or for a person. */
+/** Lists what is unsafe about the bridge's set-up, one sentence each, for the log and for `keyturn doctor`. */
 export function legacyPanelWarnings(
   { legacyPanelStore, legacyPanelJwtSecret }: Pick<Settings, 'legacyPanelStore' | 'legacyPanelJwtSecret'>,
   uid: number | undefined = process.geteuid?.(),

@@ -13,7 +13,7 @@ async function checkTransport(settings: Settings): Promise<Finding> {
   const app = Fastify()
   try {
     await app.register(settingsPlugin, { settings }).register(mailTransport)
-    // Verifying a mail folder creates it, and the data folder must stay as it is.
+    // Verifying a mail folder would create it, and `doctor` must not change the data folder.
     const { mailDir, dataDir } = settings
     const wouldCreate = mailDir && dirname(mailDir) === dataDir && !existsSync(mailDir)
     if (!wouldCreate) await (app as unknown as With<['mailTransport']>).mailTransport.verify?.()

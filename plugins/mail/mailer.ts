@@ -17,11 +17,20 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['settings', 'db', 'outbox', 'audit', 'mailTransport', 'jobs', 'metrics'] as const
 
-/** In seconds. A sender renews its lease for as long as it is alive, so a short one costs no duplicates. */
+/**
+ * For how many seconds a mail is reserved for the process that sends it. That process keeps renewing the lease, so a
+ * slow delivery is not sent twice.
+ */
 const LEASE = 15
-/** A server that is down is tried again soon. One that answers, but does not take the mail, is asked less often. */
+/**
+ * The longest wait between attempts, in seconds. A server that is down is retried sooner than one that declines the
+ * mail.
+ */
 const MAX_BACK_OFF = { outage: 60, other: 600 }
-/** Mail that is still deferred at this age is set aside as failed. An outage or a block never does that. */
+/**
+ * Mail that is still deferred after this many seconds is marked as failed. An outage or a blocked sender never fails
+ * mail.
+ */
 const MAX_DEFERRAL = 5 * 86_400
 const RESCHEDULE_SECONDS = 10
 const POLL_SECONDS = 1
@@ -31,14 +40,14 @@ interface Failure {
   summary: string
 }
 
-/** Codes only: the text of a mail server's reply often quotes the recipient. */
+/** Describes a failure by its codes only, because the text of a mail server's reply often quotes the recipient. */
 function describe(error: unknown): Failure {
   const details = Object(error)
   const { permanent, name, code, responseCode, command } = details
   const codes = [code ?? name ?? 'error', responseCode, enhancedStatus(details), command && `at ${command}`]
     .filter(Boolean)
     .join(' ')
-  // Only the transport may call a failure final, and a hosting app may bring its own.
+  // A failure is final only if the transport says so, since a hosting app's own transport may not speak SMTP.
   const judged = judge(details)
   const verdict = permanent === true ? 'refused' : judged === 'refused' ? 'deferred' : judged
   return { verdict, summary: (error instanceof Problem && error.reason) || codes }
@@ -62,7 +71,7 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
     let renewal: Promise<unknown> | undefined
     const renewing = setInterval(
       () => {
-        // A renewal that fails risks a duplicate, never a loss.
+        // If a renewal fails, the mail may be sent twice, but it is never lost.
         renewal = db.transaction((tx) => outbox.postpone(tx, mail.id, LEASE)).catch(() => {})
       },
       (LEASE * 1000) / 3,
@@ -95,7 +104,7 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
       verdict === 'expired' ? 'Mail was not sent in time.' : 'Mail was refused for good.',
     )
     await outbox.markFailed(tx, id, reason)
-    // Anyone can have mail sent to an address that has no account.
+    // Sampled, because anyone can cause mail to an address that has no account.
     await audit.record(tx, { kind: 'mail_failed', subjectId, reason, detail: { mailId: id }, sampled: !subjectId })
   }
 
@@ -104,7 +113,7 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
     await outbox.undoClockStep(db.pool, MAX_BACK_OFF.other, LEASE)
   })
 
-  // A connection is refilled as soon as it is free, so a recipient whose server is slow holds up nobody else.
+  // Each connection takes the next mail as soon as it is free, so one slow delivery does not hold up the others.
   const job = jobs.every('mail', POLL_SECONDS, async (signal) => {
     const sending = new Set<Promise<unknown>>()
     const errors: unknown[] = []
@@ -131,7 +140,7 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
   })
 
   return {
-    /** The mail exists if and only if the transaction commits, and is sent off the request's path. */
+    /** Queues a mail. It is sent in the background, and only if the transaction commits. */
     async queue(tx: Transaction, envelope: Envelope): Promise<void> {
       await outbox.enqueue(tx, envelope)
       db.afterCommit(tx, job.wake)

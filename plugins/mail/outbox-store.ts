@@ -49,7 +49,10 @@ const mailContext = (id: string): string => `mail ${id}`
 
 const pending = eq(outbox.state, 'pending')
 
-/** A link's token is issued in the transaction that queues its mail, so the two are of the same age. */
+/**
+ * Matches mail whose link has expired. A link's token is issued when its mail is queued, so the mail's age is the
+ * token's.
+ */
 function whereLinkExpired(settings: Settings): SQL {
   const lifetimes: Partial<Record<MailKind, number>> = {
     email_verification: settings.emailVerificationLifetime,
@@ -120,8 +123,8 @@ function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
     },
 
     /**
-     * Brings forward mail that is due later than it can have been scheduled, which means that the database's clock has
-     * stepped back. Mail that was tried before waits for one `lease`, since a sender may be holding it.
+     * Repairs the queue after the database's clock was set back: mail that is due later than any back-off allows is
+     * brought forward. Mail that was tried before waits for one `lease`, since another process may be sending it.
      */
     async undoClockStep(on: Executor, maxBackOff: number, lease: number): Promise<void> {
       const ifTried = (seconds: number): SQL => sql`make_interval(secs => least(attempts, 1) * ${seconds}::float8)`

@@ -26,7 +26,10 @@ export function enhancedStatus({ response = '' }: SmtpError): string | undefined
   return /^\d{3}[ -]([45]\.\d{1,3}\.\d{1,3})\b/.exec(response)?.[1]
 }
 
-/** The command and the basic code are not enough: most servers put off refusing a sender until RCPT TO or DATA. */
+/**
+ * Classifies a failure. The SMTP command and reply code are not enough: most servers refuse a sender only at RCPT TO or
+ * DATA.
+ */
 export function judge(error: SmtpError): Verdict {
   const { command, response = '', responseCode, rejected } = error
   if (command === 'API') return rejected ? 'refused' : 'outage'
@@ -34,7 +37,7 @@ export function judge(error: SmtpError): Verdict {
   if (!responseCode || responseCode === 421 || responseCode === 530) return 'outage'
   if (command !== 'RCPT TO' && command !== 'DATA') return 'outage'
 
-  // Replies quote addresses, and an address may hold any word.
+  // Email addresses are removed from the reply first, because one may contain any of the words that are matched below.
   const words = response.replace(/\S*@\S*/g, '')
   // This comes first because Postfix and Exim describe an unknown sender in the same words as an unknown recipient.
   if (/\bsender\b/i.test(words)) return 'blocked'

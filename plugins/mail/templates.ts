@@ -21,7 +21,7 @@ function link(settings: Settings, page: string, token?: string): string {
   return `${linkBase(settings)}/${page}${token ? `#token=${token}` : ''}`
 }
 
-/** The words of every mail. None quotes anything that a stranger typed. */
+/** The text of every mail. None quotes anything that a stranger typed. */
 export const TEMPLATES = {
   email_verification: (settings, token) => ({
     subject: `Confirm your email address for ${settings.productName}`,

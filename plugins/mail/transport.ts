@@ -25,7 +25,7 @@ export interface Mail {
 }
 
 export interface MailTransport {
-  /** A rejection is retried with back-off, unless the error has `permanent: true`. */
+  /** If this rejects, the mail is retried with back-off, unless the error has `permanent: true`. */
   send(mail: Mail): Promise<unknown>
   /** Rejects if mail cannot be handed over at present. */
   verify?(): Promise<unknown>
@@ -39,7 +39,10 @@ function parseSender(text: string): string | { name: string; address: string } {
   return address ? { name: /^"(.*)"$/.exec(name)?.[1]?.replace(/\\(.)/g, '$1') ?? name, address } : text
 }
 
-/** nodemailer asks the name server even for `localhost`, and would send a password in the clear to what it answers. */
+/**
+ * Connects to loopback without DNS. nodemailer would look up even `localhost`, and send the password unencrypted to
+ * whatever address came back.
+ */
 function connectLocally(
   { port, secure }: { port?: number | string | undefined; secure?: boolean | undefined },
   done: (error: null, result: { connection: Socket }) => void,

@@ -3,7 +3,10 @@ import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto'
 const NONCE = 12
 const TAG = 16
 
-/** AES-256-GCM, as nonce, tag and ciphertext. `context` is authenticated, so a value cannot be moved to another row. */
+/**
+ * Encrypts with AES-256-GCM, and returns nonce, tag and ciphertext joined. `context` is authenticated, so a value
+ * cannot be moved to another row.
+ */
 export function encrypt(key: Buffer, context: string, plain: Buffer): Buffer {
   const nonce = randomBytes(NONCE)
   const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(context))

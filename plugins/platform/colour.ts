@@ -10,13 +10,13 @@ function luminance(colour: string): number {
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 }
 
-/** The WCAG ratio, from 1 to 21. Text needs 4.5. */
+/** The WCAG contrast ratio, from 1 to 21. Readable text needs at least 4.5. */
 export function contrast(one: string, other: string): number {
   const ratio = (luminance(one) + 0.05) / (luminance(other) + 0.05)
   return Math.max(ratio, 1 / ratio)
 }
 
-/** Black or white. The better of the two reaches 4.5 on every colour. */
+/** Chooses black or white text. On every background, one of the two has a contrast of at least 4.5. */
 export function textOn(background: string): string {
   return contrast(background, '#ffffff') >= contrast(background, '#000000') ? '#ffffff' : '#000000'
 }

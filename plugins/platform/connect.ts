@@ -12,7 +12,7 @@ import { envName, REQUIRED_SECRETS, type Settings, SettingsError } from './setti
 const MIGRATION_TIMEOUT = 3600
 
 export interface ConnectOptions {
-  /** False for a command. It upgrades no database, and may read one that takes no writes. */
+  /** False for CLI commands, which do not upgrade the database and may connect to a read-only one. */
   migrate?: boolean
 }
 
@@ -21,7 +21,9 @@ export function isNewEmbedded({ databaseUrl, dataDir }: Settings): boolean {
   return !databaseUrl && isNewFolder(dataDir)
 }
 
-/** Migrations add no row to either table. */
+/**
+ * Whether there is any account or audit event. Migrations create neither, so a row shows that the database was used.
+ */
 async function hasBeenUsed(on: Executor): Promise<boolean> {
   if (!(await hasTables(on))) return false
   return (await on.$count(accounts)) + (await on.$count(auditEvents)) > 0
@@ -35,7 +37,7 @@ async function openEmbedded(settings: Settings): Promise<Connection> {
   if (!lacksSecrets(settings)) loadSecrets(settings)
   else if (
     hasHad(dataDir, 'secrets') ||
-    // A folder from before the markers has only its content to show that secrets were in use.
+    // A folder from an older release has no marker files, so only its rows can show that secrets were in use.
     (!hasHad(dataDir, 'database') && !isNewFolder(dataDir) && (await embedded.readCopy(dataDir, hasBeenUsed)))
   ) {
     throw new Error(
@@ -47,7 +49,7 @@ async function openEmbedded(settings: Settings): Promise<Connection> {
   return embedded.openEmbedded(dataDir)
 }
 
-/** One connection, to a database that may lack its tables. */
+/** Opens a single connection without migrating, so the tables may be missing. */
 export async function connectPlainly(settings: Settings, timeout = settings.databaseTimeout): Promise<Connection> {
   const { databaseUrl: url } = settings
   return url ? connectToServer({ url, poolSize: 1, timeout }) : openEmbedded(settings)
@@ -69,7 +71,7 @@ async function connectToPostgres(settings: Settings, url: string, serving: boole
     probe.close,
   )
 
-  // Every lock here relies on this level: under a stricter one, a statement would not see what committed while it waited.
+  // Keyturn's locking needs READ COMMITTED: at a stricter level, a statement misses what was committed while it waited.
   if (pooler && isolation !== 'read committed') {
     throw new SettingsError([
       `DATABASE_URL leads through a pooler to a database whose isolation level is ${isolation}. ` +

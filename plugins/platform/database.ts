@@ -34,7 +34,7 @@ async function createDatabase(app: With<typeof NEEDS>, options: ConnectOptions) 
           })
         })
         .catch((error: unknown) => {
-          // What `work` did not throw came from the driver, at BEGIN or COMMIT or because the connection broke.
+          // An error that `work` did not throw came from the driver: BEGIN or COMMIT failed, or the connection broke.
           throw error === thrown ? error : databaseFailure(error)
         })
       for (const callback of callbacks) await callback()

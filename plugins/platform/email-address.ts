@@ -11,12 +11,13 @@ const MAX_BYTES = 254
 const LOCAL_PART = /^(?!\.)[^\s@<>()[\]\\,;:"]+$/
 /** Checked before conversion too: the URL parser would decode `%41`, and stop at `/`, `?` or `#`. */
 const TYPED_DOMAIN = /^[\w.\-\P{ASCII}]+$/u
-/** RFC 5321 §4.1.2, but for the underscore: company networks use it, and their people must be able to sign in. */
+/** A domain as in RFC 5321 §4.1.2, plus the underscore, which some company networks use. */
 const ASCII_DOMAIN = /^[\w-]{1,63}(\.[\w-]{1,63})*$/
 const OUTER_HYPHEN = /(^|\.)-|-(\.|$)/
 /**
- * What comes along unseen when an address is copied: zero-width spaces, direction marks, soft hyphens and the BOM.
- * A joiner inside a Persian or Indic word is part of its spelling, and dropping it would name another mailbox.
+ * Invisible characters that come along when an address is pasted: zero-width spaces, direction marks, soft hyphens and
+ * the BOM. A joiner inside a Persian or Indic word is not matched: it is part of the spelling, and dropping it would
+ * name another mailbox.
  */
 const PASTED_MARK = /(?!(?<=[\p{Lo}\p{Mn}])\p{Join_Control}\p{Lo})(?=\p{Default_Ignorable_Code_Point})\p{Cf}/gu
 

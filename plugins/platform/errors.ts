@@ -81,7 +81,9 @@ export function badField(code: ProblemCode, field: string, complaint: string): P
   return new Problem(code, { detail: `${field} ${complaint}.`, members: { field } })
 }
 
-/** For a `catch`: words one refusal as another, and lets everything else through. */
+/**
+ * For a `catch`: replaces a Problem that has the code `from` by one with the code `to`, and rethrows any other error.
+ */
 export function reword(from: ProblemCode, to: ProblemCode): (error: unknown) => never {
   return (error) => {
     throw error instanceof Problem && error.code === from ? new Problem(to) : error

@@ -15,7 +15,7 @@ export interface JobOptions {
 }
 
 export interface Job {
-  /** Runs it once the current run, if there is one, is over, and resolves when it has. It never rejects. */
+  /** Runs the job after any run that is under way, and resolves when it has finished. It never rejects. */
   run(): Promise<void>
   /** Asks for a run without waiting for it. */
   wake(): void
@@ -36,7 +36,7 @@ function createJobs(app: With<typeof NEEDS>, { background = true }: JobOptions) 
   app.addHook('onClose', async () => {
     closing.abort()
     for (const timer of timers) clearInterval(timer)
-    // After the abort, a run only waits for the one under way.
+    // After the abort, `run` starts no new work. It only waits for the run that is under way.
     await Promise.all(jobs.map(({ job }) => job.run()))
   })
 

@@ -26,10 +26,13 @@ export function createKeys({ settings }: Pick<With<typeof NEEDS>, 'settings'>) {
   return {
     signingSecret: secrets.authJwtSecret,
 
-    /** How a token is stored. */
+    /** Tokens are stored only as this hash, which is keyed with AUTH_TOKEN_PEPPER. */
     tokenHash: hmac,
 
-    /** A keyed hash for any other use. No token or part holds a NUL, so no two uses can collide. */
+    /**
+     * A keyed hash for any other purpose, which `domain` names. No token or part contains a NUL, so purposes cannot
+     * collide.
+     */
     derive(domain: string, ...parts: string[]): Buffer {
       return hmac(`\0${domain}\0${parts.join('\0')}`)
     },
@@ -38,7 +41,7 @@ export function createKeys({ settings }: Pick<With<typeof NEEDS>, 'settings'>) {
       return encrypt(current, context, plain)
     },
 
-    /** The value under the current key, if it was under the previous one. */
+    /** Re-encrypts with the current key a value that the previous key encrypted. */
     reseal(context: string, sealed: Buffer): Buffer | 'current' | 'unreadable' {
       if (decrypt(current, context, sealed)) return 'current'
       const plain = previous && decrypt(previous, context, sealed)
@@ -55,7 +58,7 @@ export function createKeys({ settings }: Pick<With<typeof NEEDS>, 'settings'>) {
   }
 }
 
-// The database comes first because it holds the lock on the folder where embedded secrets are made.
+// This depends on `db` because the embedded database locks the data folder, in which missing secrets are generated.
 export default decorator('keys', NEEDS, (app) => {
   const keys = createKeys(app)
   rememberParts(app.settings)

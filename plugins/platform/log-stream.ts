@@ -1,9 +1,9 @@
 import { writeSync } from 'node:fs'
 
-/** A write for each line would cost a busy server a tenth of its time. */
+/** Lines are written in chunks of this size. One write for each line would cost a busy server a tenth of its time. */
 const CHUNK_BYTES = 8192
 const FLUSH_MS = 50
-/** Some 20,000 lines can wait for the output. Memory is taken only as far as they reach. */
+/** Room for about 20,000 lines that wait to be written. Memory is used only as it fills. */
 const BACKLOG_BYTES = 4 * 1024 * 1024
 /** How long an exit waits for a slow reader. */
 const EXIT_MS = 1000
@@ -11,11 +11,12 @@ const EXIT_MS = 1000
 type Output = { _handle?: { setBlocking?(blocking: boolean): void } }
 
 /**
- * Standard output for the log, which never makes the server wait. What a full disk or a stalled reader does not take
- * is kept and tried again. Lines beyond the backlog are dropped whole, and `onDropped` hears of them once there is room.
+ * Writes the log to standard output without ever blocking the server. What a full disk or a stalled reader does not
+ * take is kept and tried again. When the backlog is full, whole lines are dropped, and `onDropped` gets their number
+ * once there is room again.
  *
- * Pino's own destination does not serve: its synchronous mode and its flush at exit retry for ever, and its other mode
- * can block a thread that an exit must wait for.
+ * Pino's own destination is not used: its synchronous mode and its flush at exit retry for ever, and its asynchronous
+ * mode can block a thread that an exit must wait for.
  */
 export function openLogStream(onDropped: (lines: number) => void): { write(line: string): void } {
   const backlog = Buffer.allocUnsafeSlow(BACKLOG_BYTES)

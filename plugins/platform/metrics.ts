@@ -31,7 +31,10 @@ async function createMetrics(app: With<typeof NEEDS>, { background = true }: Job
   app.addHook('onReady', async () => void (await once(server.listen(port, host), 'listening')))
   app.addHook('onClose', async () => server.close().closeAllConnections())
 
-  /** The series that alerts read start at 0. One that is born at 1 shows no increase, and the first alarm is missed. */
+  /**
+   * Creates a counter whose `series` start at 0. A series that first appears at 1 shows no increase, so an alert misses
+   * it.
+   */
   function counter(name: string, help: string, series: [Record<string, string>, ...Record<string, string>[]]) {
     const metric = new Counter({ name, help, labelNames: Object.keys(series[0]), registers })
     for (const labels of series) metric.inc(labels, 0)
@@ -60,7 +63,10 @@ async function createMetrics(app: With<typeof NEEDS>, { background = true }: Job
       registers,
     }),
 
-    /** A figure that is read at each scrape. If it cannot be, it is NaN and the rest are still served. */
+    /**
+     * Adds a gauge that is read at each scrape. If `read` fails, the gauge is NaN and the other metrics are still
+     * served.
+     */
     gauge(name: string, help: string, read: () => number | Promise<number>): void {
       new Gauge({
         name,

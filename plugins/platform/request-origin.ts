@@ -4,10 +4,13 @@ import type { AddressRange } from './setting-types.ts'
 /** Where a request came from. */
 export interface RequestOrigin {
   address: string
-  /** What limits count by: the IPv4 address, or the IPv6 /64, which one subscriber usually holds whole. */
+  /**
+   * The key for rate limits and lockouts: the IPv4 address, or the IPv6 /64, since one subscriber usually has all of
+   * it.
+   */
   network: string
   userAgent: string | null
-  /** What the device was given at an earlier sign-in. */
+  /** The token that this device was given at an earlier sign-in, which marks it as a known device. */
   deviceToken?: string | undefined
 }
 
@@ -36,7 +39,10 @@ export function isTrusted(address: Address | undefined, proxies: AddressRange[])
   return proxies.some((range) => address?.kind() === range[0].kind() && address.match(range))
 }
 
-/** Walks X-Forwarded-For from the right and stops at the first hop that is no trusted proxy: the rest is hearsay. */
+/**
+ * Finds the caller's IP address: the rightmost hop of X-Forwarded-For that is not a trusted proxy. The caller could
+ * have forged anything to the left of it.
+ */
 export function forwardedAddress(
   peer: Address | undefined,
   header: string,

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 
-/** The variable itself, or the content of the file that NAME_FILE names. Throws the end of the sentence "NAME …". */
+/** Reads the variable NAME, or the file that NAME_FILE names. An error's message continues "NAME …". */
 export function secretFromEnv(env: NodeJS.ProcessEnv, name: string): string | undefined {
   const file = env[`${name}_FILE`]
   if (!file) return env[name]

@@ -12,7 +12,7 @@ export function randomToken(): string {
   return randomBytes(32).toString('base64url')
 }
 
-/** By environment variable. */
+/** Makes new secrets, keyed by the names of their environment variables. */
 export function generateSecrets(): Record<string, string> {
   return Object.fromEntries(REQUIRED_SECRETS.map((name) => [envName(name), randomToken()]))
 }
@@ -22,14 +22,19 @@ export function lacksSecrets(settings: Settings): boolean {
   return REQUIRED_SECRETS.some((name) => !settings[name]) && !existsSync(join(settings.dataDir, SECRETS_FILE))
 }
 
-/** Once an embedded database and its secrets both exist, neither may be made anew. */
+/**
+ * Marks the data folder as having had its database and secrets, so that losing one is an error and not a fresh start.
+ */
 export function rememberParts(settings: Settings): void {
   if (settings.databaseUrl || lacksSecrets(settings)) return
   remember(settings.dataDir, 'secrets')
   remember(settings.dataDir, 'database')
 }
 
-/** The configured secrets. The embedded mode fills the gaps from its folder, whose lock the caller must hold. */
+/**
+ * Returns the configured secrets. In embedded mode, missing ones come from the data folder, which the caller must have
+ * locked.
+ */
 export function loadSecrets(settings: Settings): Secrets {
   const file = join(settings.dataDir, SECRETS_FILE)
   const entries = REQUIRED_SECRETS.map((name) => [name, settings[name] ?? storedSecret(file, envName(name))])

@@ -76,24 +76,33 @@ export const DECLARATIONS = {
   },
   databaseTimeout: { parse: is.duration, default: '5s', about: 'The longest wait for a connection or a statement.' },
 
-  authJwtSecret: { parse: is.secret, secret: true, about: 'The signing key is derived from it.' },
+  authJwtSecret: {
+    parse: is.secret,
+    secret: true,
+    about: 'The key that signs access tokens is derived from this secret.',
+  },
   authJwtSecretPrevious: {
     parse: is.secret,
     secret: true,
-    about: 'Its key verifies and is published, but never signs.',
+    about:
+      'A second secret, for rotating `AUTH_JWT_SECRET`. Its key is published and verifies tokens, but never signs.',
   },
   authTokenPepper: {
     parse: is.secret,
     secret: true,
     about:
-      'Keys the hashes of stored tokens and lockout buckets. Changing it signs everyone out and voids mailed links.',
+      'The key with which stored tokens and lockout counters are hashed. Changing it signs everyone out and voids mailed links.',
   },
   authEncryptionKey: {
     parse: is.secret,
     secret: true,
     about: 'Encrypts what must be read back: queued mail and TOTP secrets.',
   },
-  authEncryptionKeyPrevious: { parse: is.secret, secret: true, about: 'Decrypts, but never encrypts.' },
+  authEncryptionKeyPrevious: {
+    parse: is.secret,
+    secret: true,
+    about: 'A second key, for rotating `AUTH_ENCRYPTION_KEY`. It decrypts, but never encrypts.',
+  },
   authAudience: { parse: is.line, about: 'The `aud` claim. Defaults to `PUBLIC_URL`.' },
 
   smtpUrl: {
@@ -104,31 +113,52 @@ export const DECLARATIONS = {
   mailFrom: { parse: is.sender, about: 'The sender, such as `Acme <no-reply@example.com>`. Required with `SMTP_URL`.' },
   mailDir: {
     parse: is.line,
-    about: 'Write mail to files here instead. The embedded mode defaults to `DATA_DIR/mail`.',
+    about: 'A folder to write mail to, instead of sending it. The embedded mode defaults to `DATA_DIR/mail`.',
   },
   mailLinkBaseUrl: {
     parse: is.baseUrl,
     about: 'Points mailed links at [your own pages](../guides/pages.md#your-own-pages). Defaults to `PUBLIC_URL/ui`.',
   },
-  mailLimitPerHour: { parse: is.integer(5, 1_000_000), default: '5', about: 'Mails per recipient and purpose.' },
+  mailLimitPerHour: {
+    parse: is.integer(5, 1_000_000),
+    default: '5',
+    about: 'How many mails of one kind a recipient may get in an hour.',
+  },
 
-  accessTokenLifetime: { parse: is.duration, default: '15m', about: 'How long a signature-only check trusts a token.' },
+  accessTokenLifetime: {
+    parse: is.duration,
+    default: '15m',
+    about:
+      'How long an access token is valid. A service that checks only its signature accepts it this long, even after a logout.',
+  },
   refreshTokenLifetime: { parse: is.duration, default: '14d', about: 'How long a session may go unused.' },
   sessionLifetime: { parse: is.duration, default: '30d', about: 'A session ends this long after its login.' },
-  emailVerificationLifetime: { parse: is.duration, default: '48h', about: 'For the link that verifies an address.' },
-  passwordResetLifetime: { parse: is.duration, default: '1h', about: 'For the link that resets a password.' },
-  initialPasswordLifetime: { parse: is.duration, default: '7d', about: 'For the link in an invitation.' },
-  emailChangeLifetime: { parse: is.duration, default: '1h', about: 'For the link that confirms a new address.' },
+  emailVerificationLifetime: {
+    parse: is.duration,
+    default: '48h',
+    about: 'How long an email verification link works.',
+  },
+  passwordResetLifetime: { parse: is.duration, default: '1h', about: 'How long a password reset link works.' },
+  initialPasswordLifetime: { parse: is.duration, default: '7d', about: 'How long the link in an invitation works.' },
+  emailChangeLifetime: {
+    parse: is.duration,
+    default: '1h',
+    about: 'How long the link to confirm a new email address works.',
+  },
   serviceSecretOverlap: {
     parse: is.duration,
     default: '24h',
     about: 'How long a service’s old secret works after a rotation that names no overlap.',
   },
-  challengeLifetime: { parse: is.duration, default: '5m', about: 'From the password to the second factor.' },
+  challengeLifetime: {
+    parse: is.duration,
+    default: '5m',
+    about: 'How long a user has to give the second factor after the password.',
+  },
   auditClientRetention: {
     parse: is.duration,
     default: '90d',
-    about: 'How long the client address and User-Agent of an audit event are kept.',
+    about: 'How long the IP address and User-Agent of an audit event are kept.',
   },
 
   lockoutWindow: {
@@ -139,35 +169,41 @@ export const DECLARATIONS = {
   lockoutEmailLadder: {
     parse: is.ladder,
     default: '5:30,8:300,12:900',
-    about: 'Wrong passwords per address and, apart, per known device, as `failures:seconds`.',
+    about:
+      'Lockouts for wrong passwords, as `failures:seconds`: `5:30` locks for 30 seconds after 5 failures. Each email address and each known device has its own count.',
   },
   lockoutCodeLadder: {
     parse: is.ladder,
     default: '5:30,8:300,12:900',
-    about: 'Per account, for TOTP codes and, apart, recovery codes.',
+    about: 'Lockouts for wrong codes, per account. TOTP codes and recovery codes are counted separately.',
   },
   lockoutIpLadder: {
     parse: is.ladder,
     default: '20:30,30:120',
-    about: 'Per client: wrong passwords and codes and, apart, invalid links.',
+    about: 'Lockouts per IP address. Wrong passwords and codes share one count, and invalid links have another.',
   },
   lockoutMailLadder: {
     parse: is.ladder,
     default: '450:30,500:300',
-    about: 'Per client, as `calls:seconds`. It counts every call of a route that sends mail, each route apart.',
+    about:
+      'Lockouts per IP address for routes that send mail, as `calls:seconds`. Every call counts, and each route has its own count.',
   },
   rateLimitPerMinute: {
     parse: is.integer(0, Number.MAX_SAFE_INTEGER),
     default: '6000',
     about:
-      'A coarse limit per client and replica; 0 turns it off. Probes, keys, pages, OAuth, logout and `GET /auth/session` are exempt.',
+      'Requests a minute that each replica accepts from one IP address; 0 turns it off. Probes, keys, pages, OAuth, logout and `GET /auth/session` are exempt.',
   },
   hashConcurrency: {
     parse: is.integer(1, 1024),
     about:
-      'Hashes at once, at about 32 MiB each. By default one for each core, within a container’s CPU and memory limits.',
+      'How many password hashes run at once, at about 32 MiB each. By default one for each core, within a container’s CPU and memory limits.',
   },
-  hashQueueLimit: { parse: is.integer(0, 100_000), default: '256', about: 'Hashes that may wait; more get 503.' },
+  hashQueueLimit: {
+    parse: is.integer(0, 100_000),
+    default: '256',
+    about: 'How many password hashes may wait. Further requests get 503.',
+  },
 
   legacyPanelStore: {
     parse: is.line,
@@ -175,7 +211,7 @@ export const DECLARATIONS = {
       'The live `keyv.sqlite` or `auth.json` of a QingLong panel. It turns on the [bridge](../guides/legacy-panel.md).',
   },
   legacyPanelJwtSecret: {
-    // The panel chose it, so it is taken as it is, however short.
+    // The panel chose this secret, so it is accepted however short it is.
     parse: (text: string) => text,
     secret: true,
     about: 'The secret that the panel signs its tokens with. Required with `LEGACY_PANEL_STORE`.',

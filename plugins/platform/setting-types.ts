@@ -1,8 +1,9 @@
 import ipaddr from 'ipaddr.js'
 
-/** Turns the text of a setting into its value, or throws the end of the sentence "NAME …". */
+/** Parses the text of a setting. An error's message continues the setting's name, as in "PORT must be …". */
 export type Parser<Value> = (text: string) => Value
 
+/** One step of a lockout ladder: after this many failures, the lockout lasts this many seconds. */
 export interface Rung {
   failures: number
   seconds: number
@@ -76,20 +77,20 @@ export function list<Item>(item: Parser<Item>): Parser<Item[]> {
 }
 
 export function ladder(text: string): Rung[] {
-  const rungs = list((part) => {
+  const steps = list((part) => {
     const [, failures, seconds] = /^([1-9]\d{0,8}):([1-9]\d{0,8})$/.exec(part) ?? []
     expect(failures, 'must list rungs as failures:seconds, such as 5:30,8:300')
     return { failures: Number(failures), seconds: Number(seconds) }
   })(text.replace(/\s*:\s*/g, ':'))
-  const rising = rungs.every((rung, index) => {
-    const below = rungs[index - 1]
-    return !below || (rung.failures > below.failures && rung.seconds >= below.seconds)
+  const rising = steps.every((step, index) => {
+    const previous = steps[index - 1]
+    return !previous || (step.failures > previous.failures && step.seconds >= previous.seconds)
   })
-  expect(rungs.length > 0 && rising, 'must have rungs that rise in both failures and seconds')
-  return rungs
+  expect(steps.length > 0 && rising, 'must have rungs that rise in both failures and seconds')
+  return steps
 }
 
-/** A URL that may hold a password, so the complaint never quotes it. */
+/** A URL that may hold a password, so the error never quotes it. */
 export function url(...schemes: string[]): Parser<string> {
   return (text) => {
     const value = text.trim()
@@ -146,7 +147,7 @@ export function isWebOrigin(origin: string): boolean {
   return /^https?:/i.test(origin)
 }
 
-/** Schemes that name no one app, and misspellings of https. */
+/** Schemes that do not identify a single app, and misspellings of https. */
 const NO_APP_SCHEME = /^(about|blob|data|file|filesystem|ftp|javascript|vbscript|view-source|wss?|h+t+p*s*)$/
 
 export function origin(text: string): string {

@@ -48,7 +48,7 @@ export function settingsFromOptions(options: SettingOptions, context: Context = 
 }
 
 interface Context {
-  /** Mail has a way out that is not a setting. */
+  /** The hosting app supplies its own mail transport, so no mail setting is needed. */
   hasMailTransport?: boolean
   /** The panel's logins come from the hosting app. */
   hasLegacyPanelSource?: boolean
@@ -116,7 +116,7 @@ function* conflicts(parsed: Parsed, given: Set<SettingName>, context: Context): 
     if (twin) yield `${envName(name)} must differ from ${envName(twin)}.`
   }
   for (const [name, value] of Object.entries(parsed)) {
-    if (name.endsWith('Ladder') && (value as Rung[]).some((rung) => rung.seconds > parsed.lockoutWindow)) {
+    if (name.endsWith('Ladder') && (value as Rung[]).some((step) => step.seconds > parsed.lockoutWindow)) {
       yield `${envName(name)} has a rung longer than LOCKOUT_WINDOW (${parsed.lockoutWindow} s), which cannot hold it.`
     }
   }

@@ -34,13 +34,19 @@ type Secret = ServiceStatus['secrets'][number]
 const REMEMBERED_FAILURES = 1000
 const REMEMBERED_MILLISECONDS = 60_000
 
-/** A service has no session row. Its `sid` names the two things whose end must end the token. */
+/**
+ * A service has no session row. Its `sid` joins its generation and its secret's id, so a token ends when either does.
+ */
 const sessionId = (service: ServiceStatus, secret: Secret): string => `${service.generation}.${secret.id}`
 
-/** How a service signs in. There is no lockout: nobody guesses 256 bits, and a lock would only serve a stranger. */
+/**
+ * Signs services in. There is no lockout: a 256-bit secret cannot be guessed, and a lockout would let anyone block a
+ * service.
+ */
 function createClientCredentials({ settings, db, serviceClients, audit, accessTokens }: With<typeof NEEDS>) {
   const statusOfService = batched((ids: readonly string[]) => serviceClients.statuses(db.pool, ids))
-  // Sampling bounds the audit trail. This spares the database a transaction for each failure that it would drop.
+  // The audit trail drops repeats of a failure anyway. Remembering recent failures here saves a transaction for each
+  // repeat.
   const recorded = new LruMap<true>(REMEMBERED_FAILURES, REMEMBERED_MILLISECONDS)
 
   async function refusal(reason: string, subjectId: string | undefined, origin: RequestOrigin): Promise<Problem> {
@@ -55,7 +61,8 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
 
   async function authenticate(shown: Credentials, origin: RequestOrigin): Promise<[ServiceStatus, Secret]> {
     const hash = hashSecret(shown.clientSecret)
-    // Text that Postgres refuses, such as a NUL, would fail everyone else in the batch.
+    // The id's shape is checked first: text that Postgres refuses, such as a NUL, would fail every lookup in the same
+    // batch.
     const service = CLIENT_ID.test(shown.clientId) ? await statusOfService(shown.clientId) : undefined
     if (!service) throw await refusal('unknown_client', undefined, origin)
     const [secret] = service.secrets.filter((stored) => timingSafeEqual(Buffer.from(stored.hash, 'hex'), hash))
@@ -68,7 +75,10 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
   return {
     authenticate,
 
-    /** RFC 6749 §4.4. `asked` narrows the account's scopes. No token outlives the overlap of its secret. */
+    /**
+     * The client credentials grant (RFC 6749 §4.4). `asked` narrows the account's scopes. A token never outlives its
+     * secret.
+     */
     async grant(shown: Credentials, asked: string | undefined, origin: RequestOrigin): Promise<ServiceToken> {
       const [service, secret] = await authenticate(shown, origin)
       const scopes = asked === undefined ? service.scopes : [...new Set(asked.split(' ').filter(Boolean))]

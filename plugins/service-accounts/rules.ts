@@ -11,7 +11,10 @@ const SCOPE = /^[\x21\x23-\x2b\x2d-\x5b\x5d-\x7e]+$/
 /** A token carries its scopes, and must fit the header limits of proxies. */
 const MAX_SCOPE_TEXT = 2000
 
-/** Neither slow nor peppered: the secret is 256 random bits, and must outlive a change of pepper. */
+/**
+ * Plain hashing is enough, because the secret is 256 random bits. It uses no pepper, so that it survives a change of
+ * pepper.
+ */
 export function hashSecret(secret: string): Buffer {
   return createHash('sha256').update(secret).digest()
 }
@@ -21,7 +24,7 @@ export function checkName(name: string): string {
     const complaint = 'must be 1 to 64 letters, digits, dots, dashes or underscores, and begin with a letter or digit'
     throw badField('invalid_request', 'name', complaint)
   }
-  // Accounts are looked up by either, so no name may look like a client id.
+  // Accounts are looked up by name or by client id, so no name may look like a client id.
   if (name.startsWith('svc_')) throw badField('invalid_request', 'name', 'must not begin with svc_')
   return name
 }

@@ -22,14 +22,14 @@ export interface ServiceAccount extends Pick<Subject, 'status' | 'version' | 'cr
   clientId: string
   name: string
   scopes: string[]
-  /** Those that still work, the current one first. */
+  /** The secrets that still work, the current one first. */
   secrets: { createdAt: Date; expiresAt: Date | null }[]
 }
 
 export interface ServiceStatus extends StatusRow {
   generation: number
   scopes: string[]
-  /** Those that still work. `hash` is in hex, and `expiresIn` in seconds. */
+  /** The secrets that still work. `hash` is in hex, and `expiresIn` in seconds. */
   secrets: { id: string; hash: string; expiresIn: number | null }[]
 }
 
@@ -62,7 +62,7 @@ function createServiceClients({ credentialChanges }: With<typeof NEEDS>) {
       return (await tx.insert(serviceAccounts).values(account).onConflictDoNothing().returning()).length > 0
     },
 
-    /** All by name, or the one that has this name or client id. */
+    /** Lists all accounts in order of name, or only the one that has this name or client id. */
     async list(on: Executor, nameOrId?: string): Promise<ServiceAccount[]> {
       const { subjectId: clientId, name, scopes } = serviceAccounts
       const { status, version, createdAt } = subjects
@@ -87,9 +87,9 @@ function createServiceClients({ credentialChanges }: With<typeof NEEDS>) {
       return [...accounts.values()]
     },
 
-    /** All that judging a secret or a token needs, for each client id; undefined for an unknown one. */
+    /** For each client id, all that is needed to check a secret or a token. An unknown id gets undefined. */
     async statuses(on: Executor, ids: readonly string[]): Promise<(ServiceStatus | undefined)[]> {
-      // A busy service fills a batch with its own id.
+      // A busy service appears many times in one batch, so each id is looked up only once.
       const distinct = [...new Set(ids)]
       const found = byOrdinal(distinct.length, await statuses(on, { ids: distinct })).map(
         (row) => row && { ...row, secrets: JSON.parse(row.json) as ServiceStatus['secrets'] },
@@ -101,7 +101,10 @@ function createServiceClients({ credentialChanges }: With<typeof NEEDS>) {
       await tx.insert(serviceSecrets).values({ id: randomUUID(), subjectId, hash })
     },
 
-    /** Gives the current secret `seconds` more. With none it goes at once, whatever any transaction's clock says. */
+    /**
+     * Lets the current secret expire in `seconds`. With 0 it is deleted, so that no older transaction still sees time
+     * left.
+     */
     async expireCurrentSecret(tx: Transaction, subjectId: string, seconds: number): Promise<void> {
       const current = and(eq(serviceSecrets.subjectId, subjectId), isNull(serviceSecrets.expiresAt))
       if (seconds === 0) await tx.delete(serviceSecrets).where(current)

@@ -20,7 +20,7 @@ declare module '../platform/decorator.ts' {
 
 export interface NewAccount {
   id: string
-  /** Null for a tombstone, which gets no account. */
+  /** Null for a deleted user, whose id is reserved but who gets no account. */
   email: string | null
   verified: boolean
   status: string
@@ -30,7 +30,10 @@ export interface NewAccount {
   revoked: boolean | undefined
 }
 
-/** By the subject's index alone: that of the kind would lead through every imported user. */
+/**
+ * Whether the subject `s` has an audit event of this kind. It is written so that Postgres uses the index on the
+ * subject: the index on the kind would visit every imported user.
+ */
 const happened = (kind: EventKind): SQL =>
   sql`coalesce((select bool_or(kind = ${kind}) from ${auditEvents} where subject_id = s.id), false)`
 
@@ -74,15 +77,24 @@ const insert = statement<{ rows: string; actor: string | null; detail: string }>
     select 'user_imported', id, ${p.actor}::text, ${p.detail}::text::jsonb from r`,
 )
 
-/** Plans, those of foreign keys too, are kept from when the tables were tiny, and would then scan them for every row. */
+/**
+ * Forces index scans. Postgres keeps plans from when the tables were tiny, also for foreign key checks, and would scan
+ * a whole table for every imported row.
+ */
 async function preferIndexes(tx: Transaction): Promise<void> {
   await tx.execute(sql`select set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)`)
 }
 
-/** Whole users by the thousand. It crosses the tables of other stores so that a batch is one statement. */
+/**
+ * Reads and writes thousands of users at once. It uses the tables of other stores directly, so that a batch is one
+ * statement.
+ */
 function createBulkAccounts() {
   return {
-    /** By the id asked for. Rows whose id and address are both free are left out. */
+    /**
+     * Finds what already exists under each id or email address, keyed by the wanted id. If both are free, there is no
+     * entry.
+     */
     async findExisting(tx: Transaction, wanted: Pick<NewAccount, 'id' | 'email'>[]): Promise<Map<string, Existing>> {
       await preferIndexes(tx)
       const rows = await existing(tx, { rows: JSON.stringify(wanted.map(({ id, email }) => ({ id, email }))) })
@@ -92,7 +104,8 @@ function createBulkAccounts() {
     /** All or none: an id or address that is taken fails the transaction. */
     async create(tx: Transaction, rows: NewAccount[], origin: { actor: string | null; from: string }): Promise<void> {
       await preferIndexes(tx)
-      // Links before accounts, as a registration that completes takes them.
+      // Registration links are locked before accounts, in the same order as when a registration completes, to avoid a
+      // deadlock.
       await voidRegistrations(tx, { emails: JSON.stringify(rows.map(({ email }) => email)) })
       await insert(tx, {
         rows: JSON.stringify(rows),
@@ -101,7 +114,9 @@ function createBulkAccounts() {
       })
     },
 
-    /** A table to a statement, since each has the time limit of a query. */
+    /**
+     * Updates the planner's statistics. Each table gets its own statement, so that each has the whole DATABASE_TIMEOUT.
+     */
     async analyze(on: Executor): Promise<void> {
       for (const table of [subjects, bindings, accounts, auditEvents, totp, recoveryCodes, passkeys])
         await on.execute(sql`analyze ${table}`)

@@ -27,13 +27,13 @@ async function insertAll<T extends PgTable>(tx: Transaction, table: T, rows: T['
     await tx.insert(table).values(rows.slice(at, at + ROWS_AT_ONCE))
 }
 
-/** The second factors of many accounts at once, in the form in which they travel. */
+/** Reads and writes the second factors of many accounts at once, as the records of the export format. */
 function createBulkFactors({ keys }: With<typeof NEEDS>) {
   function secretOf(subjectId: string, sealed: Buffer): string {
     try {
       return keys.unseal(totpContext(subjectId), sealed).toString('base64')
     } catch {
-      // To leave it out would let the password alone into this account on the target.
+      // Leaving the factor out of the export would let the password alone open this account after an import.
       throw new Error(
         `The export stopped: the TOTP secret of ${subjectId} cannot be decrypted. Set AUTH_ENCRYPTION_KEY_PREVIOUS ` +
           `to the key that it was stored under, or run \`keyturn users clear-factors ${subjectId}\`.`,
@@ -85,7 +85,7 @@ function createBulkFactors({ keys }: With<typeof NEEDS>) {
       }
     },
 
-    /** Those of the credential ids that are registered here. */
+    /** Returns those of the passkey credential ids that are already registered. */
     async registered(tx: Transaction, credentialIds: string[]): Promise<Set<string>> {
       if (credentialIds.length === 0) return new Set()
       const wanted = sql`array(select json_array_elements_text(${JSON.stringify(credentialIds)}::text::json))`
@@ -96,7 +96,7 @@ function createBulkFactors({ keys }: With<typeof NEEDS>) {
       return new Set(rows.map(({ id }) => id))
     },
 
-    /** For accounts that `tx` has just made. Those without factors cost no statement. */
+    /** Stores the factors of accounts that `tx` has just created. It runs no statement if there are none. */
     async create(tx: Transaction, owners: { id: string; factors: FactorRecord[] }[]): Promise<void> {
       const secrets: (typeof totp.$inferInsert)[] = []
       const codes: (typeof recoveryCodes.$inferInsert)[] = []

@@ -21,7 +21,8 @@ function createAccountExport({ db, snapshots, bulkFactors, importKey, audit }: W
     /** Gives `write` the file line by line, and waits for it, so memory stays flat however slow the reader is. */
     async run(passphrase: string, write: (line: string) => Promise<void>, by: Actor): Promise<ExportCounts> {
       const envelope = await createEnvelope(passphrase)
-      // Committed before any hash leaves: an export that is broken off must not go unrecorded.
+      // The audit event is committed before any password hash is written out, so that an interrupted export is recorded
+      // too.
       await db.transaction((tx) => audit.record(tx, { kind: 'accounts_exported', detail: { version: VERSION }, ...by }))
       const counts: ExportCounts = { users: 0, serviceAccounts: 0, deleted: 0 }
       await write(envelope.header({ importKey: (await importKey.read(db.pool)).toString('base64') }))

@@ -25,7 +25,7 @@ export interface BatchOptions {
 const ATTEMPTS = 5
 /** A unique violation or a deadlock: a registration or another import took an id or address since the look-up. */
 const LOST_RACE = new Set(['23505', '40P01'])
-/** Well within the hasher's queue and the pool. */
+/** How many hashes or invitations run at once. It is well within the hash queue and the database pool. */
 const AT_ONCE = 2
 
 function createImportBatch(app: With<typeof NEEDS>) {
@@ -52,7 +52,8 @@ function createImportBatch(app: With<typeof NEEDS>) {
   async function store(candidates: Candidate[], options: BatchOptions, attempt = 1): Promise<Verdict[]> {
     const credentialIds = candidates.flatMap(passkeysOf).map(({ credentialId }) => credentialId)
     const { taken, existing } = await db.transaction(async (tx) => ({
-      // In this order, a person whom another import adds in between is unchanged, and no rival of their own passkey.
+      // Passkeys are read first. Otherwise a user whom another import adds between the two reads would look new, and be
+      // rejected because their own passkey is taken.
       taken: await bulkFactors.registered(tx, credentialIds),
       existing: await bulkAccounts.findExisting(tx, candidates),
     }))
@@ -75,13 +76,19 @@ function createImportBatch(app: With<typeof NEEDS>) {
     }
   }
 
-  /** By id, unlike `enrolment.invite`, which would make a new account for someone who was deleted a moment ago. */
+  /**
+   * Invites by id. `enrolment.invite` goes by email address, and would make a new account for a user who was just
+   * deleted.
+   */
   async function invite({ id, email }: Candidate, by: Actor): Promise<boolean> {
     return email !== null && db.transaction((tx) => enrolment.inviteSubject(tx, id, email, by, { bulk: true }))
   }
 
   return {
-    /** Gives a verdict for each candidate, in their order. Invitations that a kill prevents go out in the next run. */
+    /**
+     * Returns a verdict for each candidate, in order. If the process is killed, the next run sends the missing
+     * invitations.
+     */
     async run(candidates: Candidate[], options: BatchOptions): Promise<{ verdicts: Verdict[]; invited: number }> {
       const verdicts = candidates.length > 0 ? await store(candidates, options) : []
       const guests = options.invite ? candidates.filter((_, index) => verdicts[index]?.invitable) : []

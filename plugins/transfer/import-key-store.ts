@@ -10,7 +10,10 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-/** Not the pepper, whose change must not change ids; and not no key, or an id would confirm a guessed address. */
+/**
+ * The key that derives an id from the email address of an imported row that has none. It is not the pepper, because ids
+ * must survive a change of pepper. Without any key, an id would let anyone confirm a guessed address.
+ */
 function createImportKey() {
   return {
     async read(on: Executor): Promise<Buffer> {
@@ -19,7 +22,10 @@ function createImportKey() {
       return row.value
     },
 
-    /** Takes over another installation's key, unless a user is here already, whose id may come from the present one. */
+    /**
+     * Takes over the key of another installation, unless there are users already, whose ids may derive from the present
+     * key.
+     */
     async adopt(tx: Transaction, value: Buffer): Promise<void> {
       await tx
         .update(importKey)

@@ -16,14 +16,17 @@ const NEEDS = ['db', 'importKey', 'bulkAccounts', 'importBatch', 'restoration'] 
 export type Totals = Record<'imported' | 'unchanged' | 'rejected' | 'skipped' | 'invited', number>
 
 export interface ImportOptions extends BatchOptions {
-  /** Called after each batch, with its part of the report. The flow keeps none of it. */
+  /** Called after each batch with that batch's part of the report, which the importer does not keep. */
   onBatch?: (report: Refusal[], totals: Totals) => unknown
 }
 
 /** Large enough that round trips do not count, and far from DATABASE_TIMEOUT even on a slow disk. */
 const BATCH_ROWS = 2000
 
-/** The same in every run, so that a row without an id is known again after a change of address or a deletion. */
+/**
+ * Derives the same id in every run, so that a row without one is recognised even after a change of address or a
+ * deletion.
+ */
 const idFor = (key: Buffer, email: string): string =>
   `usr_${createHmac('sha256', key).update(email).digest().toString('hex', 0, 16)}`
 

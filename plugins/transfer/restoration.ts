@@ -29,7 +29,10 @@ function createRestoration({ db, identityDirectory, snapshots, serviceClients, a
     return 'imported'
   }
 
-  /** Every database has this subject already. A lever that was ever moved here stays as it is. */
+  /**
+   * Every database already has the legacy panel's subject, so this only carries over a disabled or deleted status and
+   * revoked bindings. A status or binding that was ever changed in this database stays as it is.
+   */
   async function legacy(tx: Transaction, record: SubjectRecord, by: Actor, dryRun: boolean): Promise<Restored> {
     const subject = (await identityDirectory.lockSubject(tx, record.id)) as Subject
     const subjectId = subject.id

@@ -56,19 +56,19 @@ async function page(tx: Transaction, after: string): Promise<SubjectRecord[]> {
   return [...records.values()]
 }
 
-/** Whole subjects, across the stores, as an export holds them. */
+/** Reads and restores whole subjects, with their rows from every store, in the form of the export. */
 function createSnapshots() {
   return {
     /** Every subject as of one moment. It must be the first use of `tx`. */
     async *subjects(tx: Transaction): AsyncGenerator<SubjectRecord[]> {
       await tx.execute(sql`set transaction isolation level repeatable read, read only`)
-      // It waits for whoever reads the export, and holds no lock meanwhile.
+      // The transaction may sit idle while a slow reader takes the export. It locks no rows, so it needs no timeout.
       await tx.execute(sql`set local idle_in_transaction_session_timeout = 0`)
       for (let records = await page(tx, ''); records.length > 0; records = await page(tx, records.at(-1)?.id ?? ''))
         yield records
     },
 
-    /** The secrets keep their ids and ends, so a rotation that is under way goes on. */
+    /** Secrets keep their ids and expiry times, so a rotation that is under way continues. */
     async restoreService(tx: Transaction, record: SubjectRecord): Promise<void> {
       const { id: subjectId, status, service } = record
       await tx

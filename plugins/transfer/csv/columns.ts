@@ -1,6 +1,6 @@
 import { BadFile, type ReaderOptions } from '../import/rows.ts'
 
-/** Header names, in lower case and with only their letters and digits. */
+/** The header names that each column is known by, in lower case and with only their letters and digits. */
 const NAMES = {
   id: 'id userid uuid uid sub subjectid',
   email: 'email emails mail emailaddress emailaddresses mailaddress useremail primaryemail emailadresse',
@@ -29,14 +29,16 @@ export interface Columns {
   /** The positions in the header. Only those in `REPEATABLE` have more than one. */
   columns: Partial<Record<Column, number[]>>
   ignored: string[]
-  /** The source, unless it was told otherwise, refuses someone whose address is not confirmed. */
+  /**
+   * Whether the system that wrote the file by default refuses to sign in a user whose email address is not confirmed.
+   */
   demandsConfirmation: boolean
 }
 
-/** Any one of these keeps a person out, so several cannot contradict each other. */
+/** Columns that may appear more than once. Any one of them is enough to restrict a user, so they cannot contradict. */
 const REPEATABLE = new Set<Column>(['deleted', 'disabled', 'enabled', 'bannedUntil', 'secondFactor', 'factorSecret'])
 
-/** Where a file has the first column, it decides, and the others add nothing. */
+/** If a file has the column named by a key, the columns that match its pattern are redundant. */
 const OVERRULED = {
   emailconfirmedat: /^confirmedat$/,
   banned: /^banreason$/,
@@ -45,11 +47,14 @@ const OVERRULED = {
   otprequiredforlogin: /^((encrypted)?otpsecret(iv|salt)?|otpbackupcodes)$/,
 }
 
-// These three are matched against the words of a name, in lower case and with spaces between them.
+// The next three patterns find unknown columns that may restrict who signs in. They are matched against the words of a
+// column's name, in lower case and with spaces between them.
 const GUARD =
   /(?<!c)lock(?! version)|\bbans?\b|banned|suspen|disab|deactiv|inactiv|frozen|sperr|(black|deny) ?list|\b[th]?otp|otp\b|mfa|2 ?fa|\btfa|factor(?!y)|(two|2) ?step|webauthn|passkey|fido|u2f|yubi|authenticator|authy|security ?key|(backup|recovery) ?code/
-/** Words that often tell who is kept out, but not in a name such as `last_active_at` or `reset_token_expires`. */
-const STANDING =
+/**
+ * Words that often name an account's status, though not in a name such as `last_active_at` or `reset_token_expires`.
+ */
+const STATUS_WORDS =
   /a[ck]tiv(?!it)|enabled|delet|discard|archiv|remov|revok|terminat|closed|restrict|expir|approv|status|\bstate\b|confirmed|verified|can (log|sign)/
 const HARMLESS = /^last|token|phone/
 
@@ -63,7 +68,9 @@ const COLUMNS = new Map(
 export const isKnownColumn = (name: string): boolean => COLUMNS.has(keyOf(name))
 export const sameColumn = (one: string, other: string): boolean => keyOf(one) === keyOf(other)
 
-/** The name by which a column is read, which is empty if the operator has it ignored. */
+/**
+ * The name by which a column is read, after the operator's renaming. It is empty for a column that is to be ignored.
+ */
 function readAs(name: string, { column = [], ignoreColumn = [] }: ReaderOptions): string {
   if (name.includes('@') || ignoreColumn.some((ignored) => sameColumn(ignored, name))) return ''
   return keyOf(column.find(([theirs]) => sameColumn(theirs, name))?.[1] ?? name)
@@ -76,10 +83,10 @@ function mayKeepOut(name: string): boolean {
     .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
     .toLowerCase()
     .replace(/[^\p{L}\d]+/gu, ' ')
-  return GUARD.test(words) || (STANDING.test(words) && !HARMLESS.test(words))
+  return GUARD.test(words) || (STATUS_WORDS.test(words) && !HARMLESS.test(words))
 }
 
-/** Gives each column its meaning. It refuses a header that leaves open whom the source kept out. */
+/** Gives each column its meaning. It throws if the header leaves it unclear which users were barred from signing in. */
 export function readHeader(file: string, header: string[], line: number, options: ReaderOptions): Columns {
   const refuse = (complaint: string): BadFile => new BadFile(file, complaint, `line ${line}`)
   const keys = header.map((name) => readAs(name, options))

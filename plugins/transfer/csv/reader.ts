@@ -11,7 +11,10 @@ async function layoutOf(file: string, options: ReaderOptions): Promise<Layout> {
   throw new BadFile(file, 'the file is empty.')
 }
 
-/** Why the cells cannot be trusted to be in their columns. A missing one might have been the ban. */
+/**
+ * Says why a row's cells may not line up with the header. Such a row is rejected, since a missing cell might hold a
+ * ban.
+ */
 function misshapen({ cells, line, lastLine }: CsvRecord, { header, columns, delimiter }: Layout): string | undefined {
   const width = header.length || (columns.email?.[0] ?? 0) + 1
   const holdsRow = (text: string): boolean =>
@@ -48,7 +51,8 @@ function rowOf(file: string, record: CsvRecord, layout: Layout, options: ReaderO
 async function* readFile(file: string, layout: Layout, options: ReaderOptions): AsyncGenerator<Row[]> {
   const isSocial = ({ cells, index }: CsvRecord): boolean =>
     index >= layout.preamble && (cellOf(cells, layout, 'provider') ?? 'credential') !== 'credential'
-  // A Better Auth join has a row for each provider of a person. The one with the password must be met first.
+  // A Better Auth export has a row for each provider of a user. The file is read twice, so that rows with a password
+  // come first.
   for (const social of layout.columns.provider === undefined ? [false] : [false, true]) {
     for await (const records of recordsOf(file, layout.delimiter)) {
       const last = records.at(-1)

@@ -18,14 +18,14 @@ export async function* recordsOf(file: string, delimiter: string): AsyncGenerato
   let index = 0
   let line = 1
   let unterminated = false
-  // Counted here, because the parser's `max_record_size` leaves out delimiters.
+  // A record's size is counted here, because the parser's `max_record_size` leaves out delimiters.
   let held = 0
   let linesBefore = 0
   let lastBytes: Buffer = Buffer.alloc(0)
   const parser = parse({
     ...DIALECT,
     delimiter,
-    // Taken here and not from the stream, which drops the good records that it holds when it meets an error.
+    // Records are collected here and not read from the stream, which drops its buffered records when it meets an error.
     on_record(cells: string[]) {
       let lastLine = line
       for (const cell of cells) if (cell.includes('\n')) lastLine += cell.split('\n').length - 1

@@ -6,7 +6,7 @@ import type { Column } from './columns.ts'
 import type { Layout } from './layout.ts'
 
 const NOTHING = /^(null|\\N|nil|none|nan|n\/a|#n\/a|na|-)?$/i
-/** What Supabase and Better Auth give everybody. */
+/** The default roles that Supabase and Better Auth give to every user. */
 const STOCK_ROLE = /^(authenticated|user)$/
 
 /** What a spreadsheet makes of a number: 1001.0, 1.23457E+11 or 1.001.000. Digits may be lost, so it is not undone. */

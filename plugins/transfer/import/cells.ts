@@ -1,6 +1,6 @@
 import type { ReaderOptions } from './rows.ts'
 
-/** A value that cannot be read. It costs its own row and no other. */
+/** A value that cannot be read. Its row is rejected, and the import goes on. */
 export class BadCell extends Error {}
 
 const TRUE = /^(t|true|y|yes|1|1\.0|on|x|wahr|ja|vrai|oui|verdadero|s[ií])$/i
@@ -14,7 +14,7 @@ const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', '
 /** Spreadsheets count days from 30 December 1899. */
 const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30)
 
-/** A shifted column can put a hash anywhere, so only what is short is quoted. */
+/** Only short values are quoted in errors, because a shifted column can put a password hash in any cell. */
 const shown = (value: string): string => (value.length <= 35 ? `"${value}"` : 'a long text')
 
 export function readFlag(value: string | undefined, field: string): boolean {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import type { Place } from './rows.ts'
 
-/** Two words of fingerprint, the file's number from 1, and the row. */
+/** The 32-bit words in one entry: two for the fingerprint, one for the file's number (from 1), and one for the row. */
 const WORDS = 4
 
 export type Fingerprint = readonly [number, number]
@@ -11,7 +11,9 @@ export function fingerprint(text: string): Fingerprint {
   return [Number.parseInt(digest.slice(0, 8), 16), Number.parseInt(digest.slice(8, 16), 16)]
 }
 
-/** Where each value was first seen. A million take 32 MB in this open hash table, and several times that in a Map. */
+/**
+ * Remembers where each value was first seen. A million take 32 MB in this hash table, and several times that in a Map.
+ */
 export function createDuplicateIndex() {
   const files: Place[] = []
   let table = new Uint32Array(1024 * WORDS)

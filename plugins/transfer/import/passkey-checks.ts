@@ -5,7 +5,10 @@ import type { Verdict } from './verdict.ts'
 export const passkeysOf = ({ row }: Candidate): PasskeyRecord[] =>
   row.factors?.filter((factor) => factor.kind === 'passkey') ?? []
 
-/** Amends the verdict on a row that would be imported. `taken` gains its credential ids, for the rest of the batch. */
+/**
+ * Rejects a row if one of its passkeys is already registered, and notes passkeys made for another domain. It adds the
+ * row's credential ids to `taken`, so that later rows of the batch cannot use them.
+ */
 export function checkPasskeys(candidate: Candidate, verdict: Verdict, domain: string, taken: Set<string>): Verdict {
   const passkeys = passkeysOf(candidate)
   if (verdict.outcome !== 'imported' || passkeys.length === 0) return verdict

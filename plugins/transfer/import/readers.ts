@@ -1,6 +1,6 @@
 import type { Reader } from './rows.ts'
 
-/** By the value of `--from`. Each loads only when it is used. */
+/** The reader for each value of `--from`. Each loads only when it is used. */
 export const READERS = {
   keycloak: async () => (await import('../keycloak/reader.ts')).readKeycloak,
   csv: async () => (await import('../csv/reader.ts')).readCsv,

@@ -3,16 +3,18 @@ import { Problem } from '../../platform/errors.ts'
 import { createDuplicateIndex, fingerprint } from './duplicate-index.ts'
 import type { Place, Refusal, UserRow } from './rows.ts'
 
-/** A row that is sound in itself. Only the database can still refuse it. */
+/** A row that has passed validation. It can still be rejected for a conflict with what is in the database. */
 export interface Candidate {
   kind: 'candidate'
   row: UserRow
   id: string
-  /** Null for a tombstone. */
+  /** Null for a deleted user, of whom only the id is imported. */
   email: string | null
 }
 
-/** An id goes into headers, URLs and the audit trail, which can never be erased: so no address either. */
+/**
+ * An id must be safe in headers and URLs. It may not be an email address, because the audit trail can never be erased.
+ */
 const SAFE_ID = /^[\w-][\w.:|~=-]{0,254}$/
 const RESERVED_ID = /^(svc_|usr_legacy_)/
 
@@ -38,7 +40,7 @@ function addressOf(row: UserRow): string | Refusal {
   }
 }
 
-/** The checks that need no database, for one run. `idFor` names a person whose row has no id. */
+/** Makes the checks that need no database, for one import. `idFor` derives the id of a row that has none. */
 export function createRowValidation(idFor: (email: string) => string) {
   const ids = createDuplicateIndex()
   const emails = createDuplicateIndex()
@@ -65,7 +67,7 @@ export function createRowValidation(idFor: (email: string) => string) {
     ids.add(idPrint, row.place)
     if (emailPrint) emails.add(emailPrint, row.place)
 
-    // This comes last so that no twin of the row gets in without the factor.
+    // This comes after the row was indexed, so that a duplicate of it cannot be imported without the second factor.
     if (row.strandedFactors?.length) {
       const detail = `Held back, because its second factor cannot move: ${row.strandedFactors.join(', ')}.`
       return remark(row, 'rejected', 'second_factor', detail)

@@ -15,35 +15,41 @@ export interface Note {
   detail: string
 }
 
-/** A person, as every reader gives it. The pipeline checks the id and normalises the address. */
+/** A user, in the form that every reader produces. Row validation checks the id and normalises the email address. */
 export interface UserRow {
   kind: 'user'
   place: Place
-  /** Without one, the pipeline derives it from the address. */
+  /** If it is absent, it is derived from the email address. */
   id?: string | undefined
   /** Only a `deleted` row may lack it. */
   email?: string | undefined
   emailVerified: boolean
-  /** A `deleted` row is a tombstone: it reserves its id, and stores no address or password. */
+  /** A `deleted` row only reserves its id. No email address or password is stored for it. */
   status: 'active' | 'disabled' | 'deleted'
   passwordHash?: string | undefined
   /** Absent or null with a `passwordHash` that is Keyturn's own. */
   hashKind?: string | null | undefined
-  /** In the clear, as hand-written realms have it. It is hashed before it is stored. */
+  /** A plain-text password, as in hand-written Keycloak realms. It is hashed before it is stored. */
   password?: string | undefined
   createdAt?: Date | undefined
   /** The password binding was revoked. */
   bindingRevoked?: boolean | undefined
   /** Stored in the transaction that makes the account, and never afterwards. */
   factors?: FactorRecord[] | undefined
-  /** Names of factors that cannot move and must not be lost. A row with any is held back: see vetting.ts. */
+  /**
+   * Names of second factors that cannot be imported. row-validation.ts rejects a row with any, so that none is silently
+   * lost.
+   */
   strandedFactors?: string[] | undefined
   notes?: Note[] | undefined
 }
 
 /** A line of the report: a row that gives no account, or a remark. */
 export interface Refusal {
-  /** `skipped` is for what is no person, such as a machine account: it is reported, but the import is still clean. */
+  /**
+   * `skipped` is for a row that is not a user, such as a machine account. It is reported, but does not count as a
+   * failure.
+   */
   kind: 'rejected' | 'skipped' | 'note'
   place: Place
   /** From a small fixed set, such as `unusable_hash`. */
@@ -61,7 +67,10 @@ export interface SubjectRow {
   record: SubjectRecord
 }
 
-/** The key of derived ids in the installation that wrote an export. It comes before that file's users. */
+/**
+ * The key from which the exporting installation derived ids (see import-key-store.ts). It comes before that file's
+ * users.
+ */
 export interface ImportKeyRow {
   kind: 'import_key'
   key: Buffer
@@ -77,11 +86,11 @@ export interface ReaderOptions {
   /** Columns of a CSV file, each with the known name by which it is read. */
   column?: [theirs: string, known: string][] | undefined
   ignoreColumn?: string[] | undefined
-  /** The operator's word that a Supabase file needs no column about second factors. */
+  /** The operator confirms that no user has a second factor, so a Supabase file needs no column about them. */
   withoutSecondFactors?: boolean | undefined
   /** Whether the source let an unverified address sign in, where the operator knows better than the file. */
   unverified?: 'allow' | 'reset' | undefined
-  /** Opens the secrets in Keyturn's own export. */
+  /** Decrypts Keyturn's own export. */
   passphrase?: string | undefined
 }
 

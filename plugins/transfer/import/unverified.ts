@@ -4,7 +4,10 @@ import { createDuplicateIndex, type Fingerprint, fingerprint } from './duplicate
 import { duplicate } from './row-validation.ts'
 import type { Reader, ReaderOptions, Row, UserRow } from './rows.ts'
 
-/** The source wanted proof of the mailbox first, and a reset is that proof. Whoever chose the password may be a stranger. */
+/**
+ * Drops the password of a user whose email address was never confirmed, since a stranger may have chosen it. The user
+ * gets in by a password reset, which proves that the mailbox is theirs.
+ */
 export function untilConfirmed(row: UserRow): UserRow {
   const { password, passwordHash, hashKind: _, ...rest } = row
   if (row.emailVerified || !(password ?? passwordHash)) return row
@@ -22,7 +25,10 @@ function printOf(text: string | undefined): Fingerprint | undefined {
   }
 }
 
-/** A row that could not be read counts too: it may be the owner's, who must find the address free once it is fixed. */
+/**
+ * Indexes the email addresses of verified rows. Rejected rows count too: one may be the real owner's, and the address
+ * must still be free when that row has been fixed.
+ */
 async function findOwners(source: AsyncIterable<Row[]>): Promise<ReturnType<typeof createDuplicateIndex>> {
   const owners = createDuplicateIndex()
   for await (const rows of source) {
@@ -35,7 +41,10 @@ async function findOwners(source: AsyncIterable<Row[]>): Promise<ReturnType<type
   return owners
 }
 
-/** Of rows with one address, an unverified one yields wherever it stands. The first of them costs a second reading. */
+/**
+ * Wraps a reader so that an unverified row is rejected if a verified row anywhere has the same email address. To find
+ * those, the files are read a second time when the first unverified row appears.
+ */
 export function ownersFirst(read: Reader): Reader {
   return async function* (paths: string[], options: ReaderOptions) {
     let owners: ReturnType<typeof createDuplicateIndex> | undefined
@@ -47,7 +56,8 @@ export function ownersFirst(read: Reader): Reader {
           continue
         }
         if (!owners) {
-          // A damaged file stops the import here, since the owner may be in the part that is lost.
+          // The rows so far are passed on first: a damaged file stops the import here, since the owner may be in the
+          // lost part.
           yield settled.splice(0)
           owners = await findOwners(read(paths, options))
         }

@@ -3,7 +3,7 @@ import type { Refusal } from './rows.ts'
 
 /** What the database holds under a candidate's id and address. */
 export interface Existing {
-  /** Null, like the other facts of the subject, if only the address is known. */
+  /** Null, like the subject's other fields, if the id is free and only the email address is taken. */
   status: string | null
   type: string | null
   /** The subject's address now. */
@@ -22,7 +22,7 @@ export interface Verdict {
   invitable: boolean
 }
 
-/** The one decision about a row, for a dry run as for a real one. Nothing that exists is ever changed. */
+/** Decides what happens to a row, in a dry run as in a real one. An import never changes an existing account. */
 export function judge({ row, email }: Candidate, existing: Existing | undefined): Verdict {
   const hasPassword = Boolean(row.passwordHash ?? row.password)
   const invitable = row.status === 'active' && !row.bindingRevoked && !hasPassword
@@ -42,7 +42,8 @@ export function judge({ row, email }: Candidate, existing: Existing | undefined)
   })
 
   if (existing.status === null) {
-    // A bare address asks only that there be an account. Any other row would lose its id, password, factor or ban.
+    // A row with only an email address is satisfied by the existing account. Any other would lose its id, password,
+    // factor or ban.
     if (row.id === undefined && invitable && !row.factors?.length) return unchanged()
     return rejected('email_taken', 'Another account here has this address.')
   }

@@ -17,7 +17,9 @@ function keyOf(value: unknown, encoding: unknown): Buffer | undefined {
   return readable ? Buffer.from(Secret.fromBase32(value).bytes) : undefined
 }
 
-/** The key, or why it cannot move. The reason quotes nothing, since any field might hold the secret. */
+/**
+ * Returns the TOTP record, or why it cannot be imported. The reason quotes no field, since any might hold the secret.
+ */
 function readOtp(credential: Fields, type: string): TotpRecord | string {
   const nested = Boolean(credential.secretData)
   const data = nested ? unwrap(credential.credentialData) : credential
@@ -39,7 +41,10 @@ function readOtp(credential: Fields, type: string): TotpRecord | string {
   return { kind: 'totp', secret: key.toString('base64'), algorithm, digits, period, lastStep: 0, failures: 0 }
 }
 
-/** The first usable TOTP credential moves. The others may be dropped only if there is one: it keeps the account guarded. */
+/**
+ * Imports the first usable TOTP credential and drops the other factors with a note. If none is usable, they are all
+ * returned as `stranded`, so that the account is not imported without its second factor.
+ */
 export function keycloakFactors(credentials: { type: string; credential: Fields }[]): {
   factors: TotpRecord[]
   stranded: string[]

@@ -10,7 +10,7 @@ const DIGESTS = new Map<unknown, 'sha1' | 'sha256' | 'sha512'>([
   ['pbkdf2-sha512', 'sha512'],
 ])
 
-/** Keycloak writes these as JSON inside a string. */
+/** Parses a field that Keycloak writes as JSON inside a string. */
 export function unwrap(value: unknown): Fields | undefined {
   if (typeof value === 'string') return parseFields(value)
   return isFields(value) ? value : undefined

@@ -11,7 +11,7 @@ interface Realm {
   position: number | undefined
   name: string
   hasUsers: boolean
-  /** Some user is no service account. The admin console's export has only those. */
+  /** Whether any user is not a service account. An export from the admin console has only service accounts. */
   hasPeople: boolean
   disabled?: boolean
   verifyEmail?: boolean
@@ -53,7 +53,9 @@ async function realmsIn(file: string): Promise<Realm[]> {
   return [...realms.values()]
 }
 
-/** Settled before the first row: an export's `master` realm holds Keycloak's own administrators. */
+/**
+ * Chooses the realm before any row is imported, because an export's `master` realm holds Keycloak's own administrators.
+ */
 function chooseRealm(realms: Realm[], wanted: string | undefined, source: string): string {
   const names = [...new Set(realms.map(({ name }) => name))]
   const list = names.map((name) => `"${name}"`).join(', ')

@@ -15,7 +15,7 @@ export function deriveKey(passphrase: string, salt: string): Promise<Buffer> {
   })
 }
 
-/** The one sealed member of a line. */
+/** The name of the single encrypted field that each line of an export has. */
 export type Part = 'check' | 'subjects' | 'end'
 
 /** The line's number is authenticated, so none can be dropped, repeated or moved. */

@@ -1,10 +1,13 @@
-/** One subject in version 1 of the export. Times are ISO 8601 and bytes are base64. Files outlive releases: only add. */
+/**
+ * One subject in version 1 of the export. Times are ISO 8601 and bytes are base64. Old files must stay readable, so
+ * fields may be added but never changed or removed.
+ */
 export interface SubjectRecord {
   id: string
   type: 'user' | 'service'
   status: 'active' | 'disabled' | 'deleted'
   createdAt: string
-  /** The newest version of each. */
+  /** The newest version of each binding. */
   bindings: BindingRecord[]
   account?: AccountRecord
   service?: ServiceRecord
@@ -24,12 +27,16 @@ export interface AccountRecord {
   factors: FactorRecord[]
 }
 
-/** The reader holds back a user with a kind that it does not know, so an older release never drops a factor. */
+/**
+ * The reader rejects a user who has a kind of factor that it does not know, so an older release never drops a factor.
+ */
 export type FactorRecord = TotpRecord | RecoveryCodeRecord | PasskeyRecord
 
 export interface TotpRecord {
   kind: 'totp'
-  /** In the clear inside the encrypted block, since the target seals it under another key. */
+  /**
+   * Not encrypted apart from the block that holds it, since the importing installation encrypts it with its own key.
+   */
   secret: string
   algorithm: 'SHA1' | 'SHA256' | 'SHA512'
   digits: number
@@ -59,7 +66,7 @@ export interface PasskeyRecord {
   lastUsedAt: string | null
 }
 
-/** What the first line seals, beside the time of the export. */
+/** What the first line holds in encrypted form, besides the time of the export. */
 export interface HeaderRecord {
   /** The key from which imported rows without an id got theirs. */
   importKey?: string

@@ -7,7 +7,9 @@ import type { HeaderRecord, SubjectRecord } from './export-format.ts'
 const MAX_LINE = 64 * 1024 * 1024
 const NOT_OURS = 'is not a Keyturn export. Check --from.'
 
-/** A line has a handful of members. Millions of them, or of levels, would take all memory to parse. */
+/**
+ * A valid line has only a few fields. One with very many fields or levels is not parsed, since it could exhaust memory.
+ */
 const fieldsOf = (line: string): Fields => (line.split(/[[{,]/, 100).length < 100 && parseFields(line)) || {}
 
 /** Unlike `readline`, it gives up on a huge file of another kind that has no line breaks. */
