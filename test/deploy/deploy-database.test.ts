@@ -93,12 +93,12 @@ t.test('two roles', needsCluster(), async (t) => {
     const { refreshToken } = await k.signIn(await k.signUp())
     await k.app.mailer.flush()
     const before = await k.dump()
-    await database.sh(documented('runbook.md', 'pg_dump'), folder)
+    await database.sh(documented('operations/runbook.md', 'pg_dump'), folder)
     await k.post('/auth/logout', { refreshToken })
     t.equal((await k.refresh(refreshToken)).statusCode, 401)
 
     const target = await clusterWithRoles(t)
-    await target.sh(documented('runbook.md', 'pg_restore'), folder)
+    await target.sh(documented('operations/runbook.md', 'pg_restore'), folder)
     const careless = await startApp(t, { databaseUrl: target.serverUrl })
     t.same(await careless.dump(), before)
     t.equal(await refusal(careless, 'delete from keyturn.audit_events'), DENIED)
@@ -119,15 +119,15 @@ for (const roles of ['one role', 'two roles']) {
     const { serverUrl: databaseUrl } = database
     const ownerUrl = roles === 'one role' ? databaseUrl : database.ownerUrl
     if (roles === 'one role') {
-      const setUp = documented('install.md', 'CREATE ROLE').replace("'PASSWORD'", `'${new URL(databaseUrl).password}'`)
+      const setUp = documented('guides/install.md', 'CREATE ROLE').replace("'PASSWORD'", `'${new URL(databaseUrl).password}'`)
       const undo = 'DROP DATABASE keyturn; DROP ROLE keyturn, keyturn_owner;'
       await database.sh(`psql "$ADMIN_URL" -v ON_ERROR_STOP=1 <<'SQL'\n${undo}\n${setUp}SQL`)
     } else {
       await migrateDatabase(settingsFromOptions({ ...SECRETS, mailDir: folder, databaseUrl: ownerUrl }))
       await database.grant()
     }
-    const asOwner = (text) => database.sh(`OWNER_URL=${ownerUrl}\n${documented('runbook.md', text)}`, folder)
-    const setAside = () => database.sh(documented('runbook.md', 'set-aside.sql'))
+    const asOwner = (text) => database.sh(`OWNER_URL=${ownerUrl}\n${documented('operations/runbook.md', text)}`, folder)
+    const setAside = () => database.sh(documented('operations/runbook.md', 'set-aside.sql'))
 
     const k = await startApp(t, { databaseUrl })
     const early = await k.signUp()
@@ -148,7 +148,7 @@ for (const roles of ['one role', 'two roles']) {
 t.test('the embedded store restores from its archive, as the runbook says', async (t) => {
   const [cwd, dataDir] = [tempDir(t), await embeddedDir(t)]
   const sh = (text, DATA_DIR) =>
-    run('sh', ['-ec', documented('runbook.md', text)], { cwd, env: { PATH: process.env.PATH, DATA_DIR } })
+    run('sh', ['-ec', documented('operations/runbook.md', text)], { cwd, env: { PATH: process.env.PATH, DATA_DIR } })
   const ownSecrets = Object.fromEntries(Object.keys(SECRETS).map((name) => [name, undefined]))
   const k = await startApp(t, { dataDir, ...ownSecrets })
   const { refreshToken } = await k.signIn(await k.signUp())

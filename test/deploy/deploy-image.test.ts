@@ -98,7 +98,7 @@ t.test("the Dockerfile's steps make a server that runs", async (t) => {
 t.test('the compose file is valid, and has no default secret', needs('docker-compose', 'openssl'), async (t) => {
   const env = { PATH: process.env.PATH, HOME: tempDir(t) }
   const file = join(env.HOME, 'keyturn-compose.env')
-  await run('sh', ['-ec', documented('kubernetes.md', 'openssl rand').replace(/^docker .*/m, '')], { env })
+  await run('sh', ['-ec', documented('operations/kubernetes.md', 'openssl rand').replace(/^docker .*/m, '')], { env })
   const config = () =>
     run('docker-compose', ['-f', `${ROOT}deploy/compose.yml`, '--env-file', file, 'config', '--format=json'], { env })
   const { stdout, stderr } = await config()

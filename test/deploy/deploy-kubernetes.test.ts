@@ -31,10 +31,10 @@ t.test('the manifests', { ...needs('etcd', 'kube-apiserver', 'kubectl', 'mailpit
   const secrets = { ...generateSecrets(), DATABASE_URL: database.serverUrl, SMTP_URL: `smtp://${smtp}` }
   writeFileSync(join(cwd, 'keyturn.env'), lines(secrets))
   writeFileSync(join(cwd, 'owner.env'), lines({ DATABASE_URL: database.ownerUrl }))
-  await run('sh', ['-ec', documented('kubernetes.md', 'create namespace')], { cwd, env })
+  await run('sh', ['-ec', documented('operations/kubernetes.md', 'create namespace')], { cwd, env })
   for (const name of ['kubernetes', 'spoilt']) cpSync(`${ROOT}deploy/kubernetes`, join(cwd, name), { recursive: true })
   mkdirSync(join(cwd, 'production'))
-  writeFileSync(join(cwd, 'production/kustomization.yaml'), documented('kubernetes.md', 'behavior: merge'))
+  writeFileSync(join(cwd, 'production/kustomization.yaml'), documented('operations/kubernetes.md', 'behavior: merge'))
 
   const base = await dryRun('kubernetes')
   const { items, warnings } = await dryRun('production')

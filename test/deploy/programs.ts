@@ -38,7 +38,7 @@ export async function clusterWithRoles(t) {
     KEYTURN_SERVER_PASSWORD: server,
   }
   const sh = (script, cwd = ROOT) => run('sh', ['-ec', script], { cwd, env })
-  await sh(documented('kubernetes.md', 'roles.sql'))
+  await sh(documented('operations/kubernetes.md', 'roles.sql'))
   return { ownerUrl, serverUrl, sh, grant: () => sh('psql "$OWNER_URL" -f deploy/postgres/grants.sql') }
 }
 

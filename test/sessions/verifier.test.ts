@@ -65,8 +65,8 @@ t.test("the samples in the docs admit a user's token, and refuse a service's", a
   const { token: service } = await serviceToken(k, ['admin'])
   const AsyncFunction = (async () => {}).constructor
   for (const [page, result] of [
-    ['api.md', 'payload.sub'],
-    ['plugin.md', 'principal.subject.id'],
+    ['reference/api.md', 'payload.sub'],
+    ['guides/plugin.md', 'principal.subject.id'],
   ]) {
     const blocks = readFileSync(join(ROOT, 'docs', page), 'utf8').split(/^```.*$/m)
     const sample = blocks
