@@ -15,7 +15,7 @@ export const accounts = keyturn.table(
     passwordHash: text('password_hash'),
     /** The algorithm and cost of an imported hash, with no salt. Null for Keyturn's own. */
     hashKind: key('hash_kind'),
-    /** Rises whenever evidence gathered earlier must stop counting. */
+    /** Raised when the credentials change, so that a login that began before the change cannot finish. */
     credentialVersion: integer('credential_version').notNull().default(1),
   },
   (table) => [

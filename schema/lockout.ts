@@ -14,7 +14,7 @@ export const lockoutHits = keyturn.table(
     blocked: boolean('blocked').notNull(),
     /** The length in seconds of the lock that this hit began, or 0. */
     locksFor: integer('locks_for').notNull().default(0),
-    /** In the bucket of a client or a known device: the bucket of the address or code that was guessed at. */
+    /** For a hit in an IP, device or session bucket: the bucket of the email address or code that was guessed at. */
     target: bytes('target'),
   },
   (table) => [

@@ -14,7 +14,7 @@ export const passkeys = keyturn.table(
     publicKey: bytes('public_key').notNull(),
     counter: bigint('counter', { mode: 'number' }).notNull(),
     transports: text('transports').array().notNull(),
-    /** The domain that it was made for, and alone works on. */
+    /** The domain that the passkey was made for. It works on no other. */
     rpId: text('rp_id').notNull(),
     name: text('name').notNull(),
     suspended: boolean('suspended').notNull().default(false),

@@ -33,7 +33,7 @@ export const recoveryCodes = keyturn.table(
   (table) => [primaryKey({ name: 'recovery_codes_pkey', columns: [table.subjectId, table.hash] })],
 )
 
-/** Evidence that waits for a second factor. It counts only while the account's credential version is the same. */
+/** A login that waits for its second factor. It is valid only while the account's credential version stays the same. */
 export const challenges = keyturn.table(
   'challenges',
   {

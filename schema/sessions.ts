@@ -5,7 +5,7 @@ import { subjects } from './identity-directory.ts'
 
 const ASSURANCES = ['single_factor', 'multi_factor'] as const
 
-/** A session is a family of refresh tokens. Revocation is a fact of the family; rotation is a fact of one token. */
+/** One sign-in and its chain of refresh tokens. Revocation is recorded on the session, and rotation on each token. */
 export const sessions = keyturn.table(
   'sessions',
   {

@@ -22,7 +22,10 @@ function createAuthentication({
 }: With<typeof NEEDS>) {
   const statusOfSession = batched((ids: readonly string[]) => sessionStore.statuses(db.pool, ids))
 
-  /** The claims of a live access token of our own. A database that cannot tell throws, and never says "not live". */
+  /**
+   * The claims of one of Keyturn's access tokens, if it is still live. A database failure throws, and never reads as
+   * "not live".
+   */
   async function liveClaims(token: string): Promise<Claims | undefined> {
     const claims = await accessTokens.verify(token).catch(() => undefined)
     if (!claims) return undefined

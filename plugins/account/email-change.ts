@@ -46,7 +46,7 @@ function createEmailChange(app: With<typeof NEEDS>) {
     await accountTokens.emailChange.consume(tx, token)
     const account = subject && (await accounts.findById(tx, subject.id))
     if (!subject || !account) throw new Problem('invalid_link')
-    // Only the reader of that mailbox can get this far, so it tells nobody anything new.
+    // Only someone who reads that mailbox gets this far, so saying that the address is taken reveals nothing.
     if (await accounts.findByEmail(tx, email)) throw new Problem('email_taken')
     await accounts.setEmail(tx, subject.id, email)
     await identityDirectory.updateSubject(tx, subject)
@@ -85,11 +85,15 @@ function createEmailChange(app: With<typeof NEEDS>) {
         await mailer.queue(tx, { kind: 'email_change_requested', to: current, subjectId })
         await audit.record(tx, { kind: 'email_change_requested', subjectId, origin: caller.origin })
       }
-      // The mailbox can reset the password and so suspend every passkey: moving it needs all that a factor does.
+      // Whoever has the mailbox can reset the password and suspend every passkey, so this needs the same proof as
+      // changing a factor.
       await withMinimumDuration(stepUp.withProof(caller, input, sendMail, spendQuota))
     },
 
-    /** It takes the password again: else one click on a stranger's link would put that stranger's password on an address. */
+    /**
+     * Asks for the password again. Otherwise one click on a stranger's link would attach the reader's address to the
+     * stranger's account.
+     */
     confirm(input: { token: string; password: string }, origin: RequestOrigin): Promise<void> {
       return registration.redeemWithPassword(accountTokens.emailChange, input, origin, (tx, link) =>
         move(tx, input.token, link, origin),

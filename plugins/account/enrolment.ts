@@ -16,7 +16,7 @@ const NEEDS = ['db', 'identityDirectory', 'accounts', 'accountTokens', 'lockout'
 
 type NewAccount = Pick<Account, 'email' | 'emailVerified' | 'passwordHash'>
 
-/** How a user comes to exist. */
+/** Creates and invites users. */
 function createEnrolment(
   { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, log }: With<typeof NEEDS>,
   { onNewUser }: HookOptions,

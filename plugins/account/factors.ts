@@ -54,7 +54,7 @@ function createFactors(app: With<typeof NEEDS>) {
     return stored?.pendingSession ? undefined : stored
   }
 
-  /** Whether the account can reach `multi_factor` as it stands. */
+  /** Whether the account has a second factor that works now: TOTP, or a usable passkey. */
   async function hasFactor(on: Executor, subjectId: string): Promise<boolean> {
     if (await activeTotp(on, subjectId)) return true
     for (const { id, suspended, rpId } of await passkeys.list(on, subjectId)) {

@@ -29,7 +29,10 @@ const NEEDS = [
 
 const MAX_PASSKEYS = 20
 
-/** What a challenge is bound to. It stands for the proof given, in that session and until the account next changes. */
+/**
+ * The value that a WebAuthn challenge is bound to. It limits the challenge to the session that passed the step-up,
+ * until the account next changes.
+ */
 function proofOf(caller: Caller, subject: Subject | undefined): string {
   return `${caller.principal.authenticationId} ${subject?.version}`
 }
@@ -95,7 +98,9 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
       })
     },
 
-    /** Vouches for a passkey that a reset suspended. With no other factor, the new password is all the proof there is. */
+    /**
+     * Reactivates a passkey that a reset suspended. If the account has no other factor, the password alone is enough.
+     */
     async confirm(caller: Caller, id: string, proof: Proof): Promise<void> {
       await attempts.countCall('factors', caller.origin)
       await stepUp.withProof(caller, proof, async (tx, { subject }) => {
@@ -114,7 +119,7 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
         await factors.removePasskey(tx, id, { origin })
         await factors.announce(tx, subject, 'passkey_removed', { origin })
       }
-      // A suspended one protects nothing and may be a thief's, so the password is enough to be rid of it.
+      // A suspended passkey protects nothing and may be a thief's, so the password is enough to remove it.
       if (!suspended) return stepUp.withProof(caller, proof, work)
       return reauthentication.withPassword(caller, proof.password, async (tx, lock) => work(tx, await lock()))
     },

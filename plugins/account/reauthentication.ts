@@ -26,7 +26,7 @@ export interface Owner {
   account: Account
 }
 
-/** What a change to one's own account must show, beyond an access token that may have been stolen. */
+/** Checks the password again before a change to one's own account, since an access token may have been stolen. */
 function createReauthentication({
   db,
   passwordHasher,
@@ -56,8 +56,8 @@ function createReauthentication({
     lockOwner,
 
     /**
-     * Runs `work` if the password is right.
-     * `work` calls `lock` once it has taken any address locks of its own.
+     * Runs `work` if the password is right. `work` takes any bucket or mail quota locks first, and then calls `lock` to
+     * lock the subject.
      */
     async withPassword<Result>(
       caller: Caller,

@@ -51,7 +51,7 @@ function createRecovery(app: With<typeof NEEDS>) {
     await audit.record(tx, { kind: 'password_reset_requested', subjectId, origin })
   }
 
-  /** Returns the token of the device, which is known from now on. */
+  /** Spends the link and sets the password. The request's device becomes a known device, and its token is returned. */
   async function setPassword(
     links: Purpose,
     kind: 'password_reset' | 'initial_password_set',

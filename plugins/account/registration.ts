@@ -34,7 +34,10 @@ interface Verification {
   token: string
   /** The password of the registration that the link belongs to. */
   password?: string | undefined
-  /** In place of `password`, which it replaces. So any link lets the mailbox's owner finish. */
+  /**
+   * Given instead of `password`, and replaces it. So the mailbox's owner can finish even with a link from a stranger's
+   * registration.
+   */
   newPassword?: string | undefined
 }
 
@@ -42,7 +45,10 @@ function createRegistration(app: With<typeof NEEDS>) {
   const { settings, db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens } = app
   const { lockout, audit, mailer, attempts, enrolment, mailedLinks, knownDevices, recovery } = app
 
-  /** Returns the token of the device, which is known from now on. */
+  /**
+   * Spends the link, and creates the account or marks it verified. Returns the token that makes the request's device a
+   * known one.
+   */
   async function complete(tx: Transaction, token: string, link: Link, origin: RequestOrigin): Promise<string> {
     const { subjectId, email, passwordHash } = link
     // Logins tried before the account existed must not lock out its new owner.
@@ -92,17 +98,20 @@ function createRegistration(app: With<typeof NEEDS>) {
     return db.transaction((tx) => complete(tx, token, { ...link, passwordHash }, origin))
   }
 
-  /** Creates no account. The password waits with its own link, so nobody can plant one on another's address. */
+  /**
+   * Creates no account yet. The password hash is stored with its own link, so nobody can set a password for another
+   * person's address.
+   */
   async function register(input: { email: string; password: string }, origin: RequestOrigin): Promise<void> {
     if (!settings.registrationEnabled) throw new Problem('registration_disabled')
     await attempts.countCall('register', origin)
     const email = normalizeEmail(input.email)
     passwordPolicy.check(input.password, email)
-    // Paid for a taken address too, where it is thrown away.
+    // Hash for a taken address too, so that the response time does not show which addresses have accounts.
     const passwordHash = await passwordHasher.hash(input.password)
     await withMinimumDuration(
       db.transaction(async (tx) => {
-        // Or a verification that commits now would miss this registration when it voids the others.
+        // Without this lock, a verification that commits now would miss this registration when it voids the others.
         await lockout.hold(tx, lockout.emailBucket(email))
         const owner = await accounts.findByEmail(tx, email)
         const kind = owner ? 'already_registered' : 'email_verification'

@@ -94,7 +94,8 @@ function createSelfService(app: With<typeof NEEDS>) {
     async changePassword(caller: Caller, input: { currentPassword: string; newPassword: string }): Promise<void> {
       await attempts.countCall('change password', caller.origin)
       passwordPolicy.check(input.newPassword, (await reauthentication.accountOf(caller)).email, 'newPassword')
-      // Before the check, not after it: on a locked address, the extra time would show that a guess was right.
+      // Hash before checking the current password. Afterwards, the extra time would show during a lockout that a guess
+      // was right.
       const passwordHash = await passwordHasher.hash(input.newPassword)
       await reauthentication.withPassword(caller, input.currentPassword, async (tx, lock) => {
         const { subject, account } = await lock()

@@ -23,7 +23,10 @@ const FRESH_MS = 5 * 60_000
 
 /** What a signed-in user must show before a change that a stolen session should not be able to make. */
 function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof NEEDS>) {
-  /** For the caller of an /account route, whose token a 401 would put in doubt. */
+  /**
+   * Runs `work` if the code is right. A wrong code is not a 401, which would tell the client that its access token is
+   * bad.
+   */
   async function withCode<Result>(
     caller: Caller,
     stored: StoredTotp,
@@ -47,14 +50,16 @@ function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof 
   return {
     withCode,
 
-    /** Whoever proves the address later must not find a stranger's factor on it. */
+    /**
+     * Factors need a verified address. Otherwise its real owner could later find a stranger's factor on the account.
+     */
     async requireVerified(caller: Caller): Promise<void> {
       if (!(await reauthentication.accountOf(caller)).emailVerified) throw new Problem('email_not_verified')
     },
 
     /**
-     * Runs `work` on fresh proof at the account's highest assurance: the password, and a second factor if it has one.
-     * `before` takes any address locks, which come before the subject's.
+     * Runs `work` once the caller has given the password, and a second factor if the account has one. `before` runs
+     * before the subject is locked, and is the place to lock buckets or mail quotas.
      */
     async withProof<Result>(
       caller: Caller,

@@ -44,7 +44,7 @@ function createTotpEnrolment({
       return (await codeCheck.library()).describe(key, settings.productName, email)
     },
 
-    /** Turns it on and returns the recovery codes. The calling session stays what it was. */
+    /** Turns TOTP on and returns the recovery codes. The calling session keeps its assurance level. */
     async confirm(caller: Caller, code: string): Promise<string[]> {
       const stored = await totp.find(db.pool, caller.principal.subject.id)
       if (stored?.pendingSession !== caller.principal.authenticationId || stored.age > PENDING_LIFETIME) {

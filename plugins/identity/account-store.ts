@@ -21,7 +21,7 @@ export const PASSWORD_PROVIDER = 'password'
 
 export type Account = typeof accounts.$inferSelect
 
-/** An account, with what `standingOf` needs. */
+/** An account, with what `signInStatusOf` needs and whether TOTP is on. */
 export interface Credentials extends Account {
   status: string | null
   state: string | null
@@ -36,7 +36,7 @@ export type LoginRow = (Account | { subjectId: null }) & { registering: boolean 
 
 export interface LoginLookup {
   account?: Account
-  /** The address has no account, but a registration that awaits its link. */
+  /** True if the address has no account, but has a registration that is not verified yet. */
   registering: boolean
 }
 
@@ -116,7 +116,10 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
       return account
     },
 
-    /** The account, if its subject and its password binding are both active. No other account's password counts. */
+    /**
+     * The account, if its subject and its password binding are both active. Otherwise its password must not be accepted
+     * anywhere.
+     */
     async findForPassword(on: Executor, subjectId: string): Promise<Account | undefined> {
       const [account] = await throughBinding(on, { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId })
       return isActive(account) ? account : undefined
@@ -126,7 +129,10 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
       await setPassword(tx, { subjectId, passwordHash })
     },
 
-    /** The same password in a better hash. It loses to any change made meanwhile, and keeps the credential version. */
+    /**
+     * Stores a stronger hash of the same password, unless the hash has changed meanwhile. The credential version stays
+     * the same.
+     */
     async replaceHash(tx: Transaction, subjectId: string, from: string, to: string): Promise<void> {
       await tx
         .update(accounts)

@@ -23,7 +23,7 @@ export interface Purpose {
   /** In seconds. */
   lifetime: number
   issue(tx: Transaction, link: Partial<Link> & { email: string }): Promise<string>
-  /** Reads a usable token without spending it. It guards nothing: only `consume` does. */
+  /** Reads a usable token without spending it. Only `consume` makes sure that a token is used once. */
   peek(on: Executor, token: string): Promise<Link>
   /** Of simultaneous calls, one returns. The others throw `invalid_link`. */
   consume(tx: Transaction, token: string): Promise<Link>

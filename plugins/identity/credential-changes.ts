@@ -23,7 +23,7 @@ const NEW_PASSWORD = ['sessions', 'links', 'evidence', 'enrolments', 'devices'] 
 /** What each change to an account's credentials voids. */
 const VOIDS = {
   password_changed: NEW_PASSWORD,
-  // A passkey may be a thief's. TOTP stays as it is: a mailbox must not be a way around it.
+  // A thief may have added a passkey. TOTP stays on, so that access to the mailbox is not enough to get past it.
   password_reset: [...NEW_PASSWORD, 'passkeys'],
   password_revoked: ['sessions', 'links', 'evidence', 'enrolments'],
   binding_revoked: ['sessions', 'evidence', 'enrolments'],
@@ -50,12 +50,12 @@ function createCredentialChanges() {
   const voiders: [Voidable, Voider][] = []
 
   return {
-    /** Whoever stores something of this kind says here how it is voided. */
+    /** Registers how one kind of thing is voided. The plugin that stores it calls this at start. */
     voids(what: Voidable, voider: Voider): void {
       voiders.push([what, voider])
     },
 
-    /** The caller holds the subject's lock. */
+    /** Voids everything that `VOIDS` lists for the change. The caller holds the subject's lock. */
     async apply(tx: Transaction, change: CredentialChange): Promise<void> {
       const voided: readonly Voidable[] = VOIDS[change.kind]
       for (const [what, voider] of voiders) if (voided.includes(what)) await voider(tx, change)

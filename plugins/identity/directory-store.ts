@@ -56,8 +56,9 @@ function createIdentityDirectory() {
     },
 
     /**
-     * Keeps such changes out until the transaction ends. It returns nothing on purpose: a statement that waited for
-     * a lock still sees other rows as they were before, so read in the next one.
+     * Takes a shared lock on the subject, which makes `lockSubject` wait until this transaction ends. It returns
+     * nothing on purpose: a statement that waited for a lock sees other rows as they were before the wait, so read in a
+     * later statement.
      */
     async holdSubject(tx: Transaction, id: string): Promise<void> {
       await hold(tx, { id })

@@ -22,7 +22,7 @@ export function newestBinding(provider: SQLWrapper, providerSubject: SQLWrapper)
     order by version desc limit 1)`
 }
 
-/** The state of a binding as it concerns one subject: one that has moved on to another is revoked for this one. */
+/** The state of a binding for one subject. A binding that now belongs to another subject counts as revoked. */
 export function bindingState(provider: SQLWrapper, providerSubject: SQLWrapper, subjectId: SQLWrapper): SQL {
   return sql`(
     select case when b.subject_id = ${subjectId} then b.state else 'revoked' end

@@ -16,28 +16,34 @@ const NEEDS = ['db', 'lockout', 'audit', 'knownDevices'] as const
 
 export type Verdict<Result> = { subjectId: string | null | undefined } & (
   | { refusal: string }
-  /** Runs under the buckets' locks. It may still refuse, by throwing `refused(reason)`. */
+  /** Runs while the buckets are locked in Postgres. It may still refuse, by throwing `refused(reason)`. */
   | { accept(tx: Transaction): Promise<Result> }
 )
 
 export interface Attempt<Result> {
   origin: RequestOrigin
   bucket: Bucket
-  /** The account whose secret is guessed at. A device that it knows is judged in a bucket of its own. */
+  /**
+   * The account that the secret belongs to. An attempt from one of its known devices is counted in that device's
+   * bucket.
+   */
   subjectId?: string | null | undefined
   /**
    * The session of a signed-in caller. It is judged in a bucket of its own, so that strangers cannot keep the owner from
    * changing the password. The attempt still counts in `bucket`, so that a thief cannot go on guessing at the login.
    */
   sessionId?: string | undefined
-  /** The state of both buckets, if the caller has just read it. */
+  /** The state of the IP bucket and of `bucket`, if the caller has just read it. */
   peeked?: Waits
   failureEvent: EventKind
   /** Compares the secret. It runs with no connection held. */
   check(): Promise<Verdict<Result>>
-  /** For a bucket that never locks, and so would not bound the audit trail. */
+  /**
+   * Records only a sample of the failures in the audit trail. Set it when the bucket never locks, since nothing else
+   * limits them.
+   */
   sampled?: boolean
-  /** Commits with a failure that was judged on its secret, and not with one that met a lock. */
+  /** Runs in the transaction that records a wrong secret. It does not run for an attempt that a lockout refused. */
   onFailure?(tx: Transaction): Promise<void>
 }
 
@@ -65,8 +71,9 @@ function createAttempts({ db, lockout, knownDevices, audit }: With<typeof NEEDS>
       const locked = waits.account > 0
       if (alsoIn) await lockout.settle(tx, origin, alsoIn, { passed: passed && !locked, shared: false })
       if (!locked && passed) return { result: await verdict.accept(tx) }
-      // A failure may not be counted under a shared lock, so the right secret must start over. A wrong one does the
-      // same: on a locked bucket, both must take the very same steps.
+      // The bucket was locked out after the first look. A failure must not be counted under the shared IP lock, so roll
+      // back and let `judge` count it again. A wrong secret takes the same steps, so that timing does not tell the two
+      // apart.
       if (locked && seemedOpen) throw refused('locked')
       if (!locked) await onFailure?.(tx)
       const { subjectId } = verdict
@@ -76,20 +83,25 @@ function createAttempts({ db, lockout, knownDevices, audit }: With<typeof NEEDS>
     })
   }
 
-  /** The attempt in the bucket that it belongs to, and whether that bucket seems open. Throws for a blocked client. */
+  /**
+   * Picks the attempt's bucket, and says whether it seems to be open. Throws `too_many_requests` for a blocked IP
+   * address.
+   */
   async function place<Result>(attempt: Attempt<Result>): Promise<[Placed<Result>, boolean]> {
     const { origin, bucket, subjectId, sessionId, peeked } = attempt
     if (sessionId) return [{ ...attempt, bucket: lockout.deviceBucket(sessionId, bucket), alsoIn: bucket }, false]
     const device = await knownDevices.find(db.pool, subjectId, origin)
     if (device) return [{ ...attempt, bucket: lockout.deviceBucket(device, bucket) }, false]
     const before = peeked ?? (await lockout.peek(db.pool, origin, bucket))
-    // The only early exit: it tells the client nothing but its own history. Do not add one for a locked address.
+    // This is the only early exit, and it tells callers only about their own IP address. Do not add one for a locked
+    // email address.
     if (before.ip > 0) throw tooMany(before.ip)
     return [attempt, before.account === 0]
   }
 
   async function count(quota: Quota): Promise<void> {
-    // Peeking first keeps a blocked client's flood from queueing on its lock, each with a connection in hand.
+    // Read without a lock first. Otherwise a flood from a blocked IP address would wait for the lock and use up the
+    // connections.
     const wait = (await lockout.peekQuota(db.pool, quota)) || (await db.transaction((tx) => lockout.spend(tx, quota)))
     if (wait > 0) throw tooMany(wait)
   }
@@ -100,7 +112,8 @@ function createAttempts({ db, lockout, knownDevices, audit }: With<typeof NEEDS>
       const verdict = await attempt.check()
       const outcome = await decide(attempt, verdict, seemsOpen).catch((error: unknown) => {
         if (!(error instanceof Problem && error.code === 'invalid_credentials')) throw error
-        // The lock fell or the gate refused. That transaction is rolled back, and the next counts the failure.
+        // The bucket was locked out meanwhile, or `accept` refused, as it does for a disabled account. That transaction
+        // was rolled back, so a second one counts the failure.
         return decide(attempt, { subjectId: verdict.subjectId, refusal: error.reason ?? error.code }, false)
       })
       if (outcome instanceof Problem) throw outcome
@@ -110,7 +123,7 @@ function createAttempts({ db, lockout, knownDevices, audit }: With<typeof NEEDS>
     /** Counts one use of the quota, or throws `too_many_requests`. */
     count,
 
-    /** For routes that send mail: every call counts, per client and action. */
+    /** Counts every call, successful or not, per IP address and action. It is for routes that send mail. */
     countCall: (action: string, origin: RequestOrigin): Promise<void> => count(lockout.callQuota(action, origin)),
   }
 }

@@ -20,7 +20,7 @@ export const DEVICE_LIFETIME = 365 * 86_400
 const DEVICES_PER_ACCOUNT = 20
 const ACCOUNTS_PER_DEVICE = 8
 
-/** What a device keeps is a list, parted by dots, with one token for each account that has used it lately. */
+/** A device keeps a dot-separated list, with one token for each account that has used it lately. */
 const tokensOf = ({ deviceToken }: RequestOrigin): string[] =>
   deviceToken?.split('.', ACCOUNTS_PER_DEVICE).filter((token) => /^[\w-]{43}$/.test(token)) ?? []
 
@@ -34,7 +34,8 @@ const find = statement<Shown, { id: string }>(
     order by hash limit 1`,
 )
 
-// The row that it returns has the place, from 1, of the token that was renewed. There is none for a new device.
+// Renews a token that the account knows and returns its position in `hashes`, counted from 1. If there is none, it
+// stores `fresh`, drops the account's oldest devices beyond the limit, and returns no row.
 const remember = statement<Shown & { fresh: Buffer; sessionId: string | null }, { n: number }>(
   (p) => sql`
     with renewed as (
@@ -56,7 +57,10 @@ const remember = statement<Shown & { fresh: Buffer; sessionId: string | null }, 
     select array_position(${opaque(p.hashes, 'bytea')}, hash) as n from renewed`,
 )
 
-/** The devices that have proved themselves to an account. Their attempts are counted apart from those of strangers. */
+/**
+ * The devices from which an account has signed in or used a mailed link. Their attempts are counted apart from those of
+ * strangers.
+ */
 function createKnownDevices({ keys, credentialChanges, registry }: With<typeof NEEDS>) {
   const hashOf = (token: string): Buffer => keys.derive('device token', token)
 

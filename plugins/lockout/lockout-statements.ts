@@ -16,7 +16,7 @@ export interface Waits {
   account: number
 }
 
-/** The keys of both buckets. An attempt from a known device has no client bucket. */
+/** The keys of both buckets. An attempt from a known device has no IP bucket. */
 type Pair = { ip: Buffer | null; account: Buffer }
 
 // Not now(): that is the start of the transaction, which may have waited for the bucket's lock since.
@@ -31,16 +31,19 @@ const literal = (value: number): SQL => sql.raw(String(value))
 const hitsIn = (bucket: Placeholder): SQL =>
   sql`${lockoutHits} where bucket = ${bucket} and expires_at > ${NOW} and at < ${NOW} + interval '2 seconds'`
 
-/** Each hit stores the lock that it began, so that nothing which happens later moves the end of that lock. */
+/**
+ * Seconds until the bucket opens. Each hit stores the length of the lockout that it began, so later hits cannot move
+ * its end.
+ */
 const wait = (bucket: Placeholder): SQL =>
   sql`(select greatest(0, ceil(max(locks_for - date_part('epoch', ${NOW} - at))))::int from ${hitsIn(bucket)} and locks_for > 0)`
 
-/** The length of the lock that one more hit in the bucket begins. */
+/** The length in seconds of the lockout that one more hit in the bucket would begin. */
 function nextLock({ ladder }: Policy, bucket: Placeholder): SQL {
-  const rungs = ladder
+  const steps = ladder
     .toReversed()
-    .map((rung) => sql`when count(*) + 1 >= ${literal(rung.failures)} then ${literal(rung.seconds)}`)
-  return sql`(select case ${sql.join(rungs, sql` `)} else 0 end from ${hitsIn(bucket)})`
+    .map((step) => sql`when count(*) + 1 >= ${literal(step.failures)} then ${literal(step.seconds)}`)
+  return sql`(select case ${sql.join(steps, sql` `)} else 0 end from ${hitsIn(bucket)})`
 }
 
 const RECORD = sql`insert into ${lockoutHits} (bucket, at, expires_at, blocked, locks_for, target)`
@@ -52,11 +55,16 @@ const hit = (bucket: Placeholder, window: SQL | Placeholder): SQL =>
 export interface AttemptStatements {
   peek: Statement<Pair, Waits>
   peekWithAccount: Statement<Pair & { email: string }, Waits & LoginRow>
-  /** `target` is what a known device guesses at, and null for other attempts. */
+  /**
+   * `target` is the key of the shared bucket that a device's or session's bucket replaces. It is null for other
+   * attempts.
+   */
   settle: Statement<Pair & { target: Buffer | null; passed: boolean }, Waits>
 }
 
-/** For a secret that is guessed at: one bucket for the client, and one for what the secret protects. */
+/**
+ * The statements that limit guesses at a secret. One bucket counts per IP address, and one per email address or code.
+ */
 export function attemptStatements(ip: Policy, account: Policy): AttemptStatements {
   const state = (p: Record<keyof Waits, Placeholder>): SQL =>
     sql`select ${wait(p.ip)} as ip, ${wait(p.account)} as account`
@@ -91,7 +99,7 @@ export interface QuotaStatements {
   spend: Statement<{ bucket: Buffer }, { wait: number }>
 }
 
-/** For a bucket that counts every use that it allows, and locks on a ladder. */
+/** The statements for a quota, which counts every use that it allows and locks out for longer as the count rises. */
 export function quotaStatements(policy: Policy): QuotaStatements {
   return {
     peek: statement((p) => sql`select ${wait(p.bucket)} as wait`),

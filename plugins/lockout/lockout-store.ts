@@ -26,18 +26,20 @@ const NEEDS = ['settings', 'keys', 'registry'] as const
 export interface Bucket {
   key: Buffer
   statements: AttemptStatements
-  /** In the bucket of a known device: the key of the shared bucket that it stands in for. */
+  /** Set on the bucket of a known device or a session: the key of the shared bucket that it replaces. */
   target?: Buffer
 }
 
-/** Counts every call from one client. */
+/** Counts every call from one IP address. */
 export interface Quota {
   key: Buffer
   statements: QuotaStatements
 }
 
-// A CTE cannot see concurrent inserts, and its snapshot is taken before any wait of its own. So decisions on a bucket
-// are made serial by a lock in an earlier statement. Lock order everywhere: client, address, subject, family, token.
+// A CTE cannot see concurrent inserts, and its snapshot is taken before it waits for any lock. So an earlier statement
+// takes an advisory lock, which makes decisions on one bucket run one at a time. To avoid deadlocks, every transaction
+// locks in this order: a device's or session's bucket, the IP bucket, a verification or code bucket, the email bucket,
+// mail quotas, the subject, the session, the token.
 const lockOne = statement<{ id: string }>((p) => sql`select pg_advisory_xact_lock(${p.id}::bigint)`)
 const lockPair = statement<{ ip: string; account: string; shared: boolean }>(
   (p) => sql`
@@ -64,7 +66,7 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
   const ipKey = (origin: RequestOrigin): Buffer => keys.derive('client bucket', origin.network)
   const mailKey = (purpose: string, email: string): Buffer => keys.derive('mail quota', purpose, email)
 
-  /** A known device's own bucket, in place of one that strangers can fill. */
+  /** The bucket of one known device or session. It replaces the shared bucket, which strangers can fill. */
   function deviceBucket(device: string, { key, statements }: Bucket): Bucket {
     return { key: keys.derive('device bucket', device, key.toString('hex')), statements, target: key }
   }
@@ -72,7 +74,7 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
   const store = {
     /** Keyed by the address, not the account, so that an unknown address locks just like a real one. */
     emailBucket: (email: string): Bucket => ({ key: keys.derive('email bucket', email), statements: passwords }),
-    /** Apart from login, so that trying to sign in too early does not stand in the way of verifying. */
+    /** Separate from the email bucket, so that trying to sign in too early does not block the verification. */
     verificationBucket: (email: string): Bucket => ({
       key: keys.derive('verify bucket', email),
       statements: passwords,
@@ -86,13 +88,13 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
       key: keys.derive('call quota', action, origin.network),
       statements: calls,
     }),
-    /** Apart from login, so that an office that clicks on expired links can still sign in. */
+    /** Separate from the IP bucket, so that an office that clicks on expired links can still sign in. */
     invalidLinkQuota: (origin: RequestOrigin): Quota => ({
       key: keys.derive('link quota', origin.network),
       statements: failures,
     }),
 
-    /** The state without a lock: good for an early exit, never for a decision. */
+    /** Reads both buckets without locking them. The result may be stale, so use it only to refuse early. */
     async peek(on: Executor, origin: RequestOrigin, bucket: Bucket): Promise<Waits> {
       const [waits] = await bucket.statements.peek(on, { ip: ipKey(origin), account: bucket.key })
       return waits as Waits
@@ -109,7 +111,7 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
       return longest
     },
 
-    /** Like `peek`, for a login, along with its account: a round trip costs a login more than either query does. */
+    /** Like `peek`, but it also looks up the account, which saves a login one round trip to the database. */
     async peekForLogin(
       on: Executor,
       origin: RequestOrigin,
@@ -125,11 +127,12 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
     },
 
     /**
-     * Returns the state before the attempt, and records the attempt: nothing if the client is blocked, and
-     * otherwise a failure in both buckets or a success. A success clears the bucket, and the client's failures on it.
+     * Records an attempt and returns the state before it. Nothing is recorded if the IP address is blocked. A failure
+     * counts in both buckets. A success clears `bucket`, and removes this IP address's failures on it from the IP
+     * bucket.
      *
-     * With `shared`, attempts from one client do not queue behind each other's commits. That is sound only for an
-     * attempt that adds nothing to the client's bucket: unless both waits are 0 and it passed, roll back.
+     * With `shared`, the IP bucket is locked in shared mode, so that logins from one IP address do not wait for each
+     * other. That is safe only if nothing is added to the IP bucket: the caller must not commit a failure.
      */
     async settle(
       tx: Transaction,
@@ -156,7 +159,10 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
       await pipelined(lockOne(tx, { id: lockId(bucket.key) }), clear(tx, { bucket: bucket.key }))
     },
 
-    /** Forgets the failures on this bucket that clients and known devices have in theirs. Clear the bucket first. */
+    /**
+     * Deletes the failures on this bucket that were counted in IP, device and session buckets. Clear the bucket itself
+     * first.
+     */
     async clearGuesses(tx: Transaction, bucket: Bucket): Promise<void> {
       await clearGuesses(tx, { target: bucket.key })
     },
@@ -173,7 +179,9 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
       return spent.length > 0
     },
 
-    /** It takes no lock, so it may be called under the subject's. */
+    /**
+     * Resets the recipient's mail quota. It takes no advisory lock, so the caller may already hold the subject's lock.
+     */
     async freeMail(tx: Transaction, purpose: string, email: string): Promise<void> {
       await clear(tx, { bucket: mailKey(purpose, email) })
     },
@@ -193,7 +201,8 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
     },
 
     sweep(tx: Transaction, limit: number): Promise<number> {
-      // A hit that outlasts every window is from before the clock was set back, and must not come to count again.
+      // A hit that expires later than any window allows was recorded before the clock was set back. Delete it, or it
+      // would count again.
       const beyond = fromNow(Math.max(settings.lockoutWindow, MAIL_WINDOW) + 60)
       const { id, expiresAt } = lockoutHits
       return deleteBatch(tx, id, sql`(${expiresAt} < now() or ${expiresAt} > ${beyond})`, limit)

@@ -14,8 +14,8 @@ declare module '../platform/decorator.ts' {
 const NEEDS = ['db', 'accountTokens', 'lockout', 'attempts', 'credentialChanges'] as const
 
 /**
- * The limits around mailed links. A stranger can spend a recipient's quota, so the quota only ever counts links that
- * still work: whoever is refused another mail has a good link in their mailbox.
+ * The limits on mailed links. A stranger can use up a recipient's quota, so the quota counts only links that still
+ * work: anyone who is refused another mail already has a working link in their mailbox.
  */
 function createMailedLinks({ db, accountTokens, lockout, attempts, credentialChanges }: With<typeof NEEDS>) {
   credentialChanges.voids('links', async (tx, { subjectId }) => {
@@ -25,12 +25,18 @@ function createMailedLinks({ db, accountTokens, lockout, attempts, credentialCha
   })
 
   return {
-    /** Spends one of the recipient's mails for this purpose. It takes an address lock: call it before the subject's. */
+    /**
+     * Counts one mail against the recipient's quota, or returns false. It locks the quota, so call it before locking
+     * the subject.
+     */
     mayMail(tx: Transaction, { name, lifetime }: Purpose, email: string): Promise<boolean> {
       return lockout.spendMail(tx, name, email, { window: Math.min(lifetime, MAIL_WINDOW) })
     },
 
-    /** Reads a link without spending it. Only invalid ones count against the client, and a valid one is never refused. */
+    /**
+     * Reads a link without spending it. Only invalid links count against the IP address, and a valid one is never
+     * refused.
+     */
     async open(links: Purpose, token: string, origin: RequestOrigin): Promise<Link> {
       try {
         return await links.peek(db.pool, token)

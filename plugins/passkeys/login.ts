@@ -22,7 +22,7 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
     origin: RequestOrigin,
   ): Promise<Verdict<Outcome>> {
     const proven = passkey && (await webauthn.verifyAssertion(credential, passkey))
-    // Anyone may name a credential, so a failure is not put down to its owner.
+    // Anyone can send a credential's id, so the failure is not recorded against its owner.
     if (!proven) return { subjectId: null, refusal: passkey ? 'bad_assertion' : 'unknown_passkey' }
     const { id, subjectId, credentialVersion } = passkey
     if (passkey.suspended) return { subjectId, refusal: 'passkey_suspended' }
@@ -51,7 +51,8 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
       const passkey = await passkeys.findForLogin(db.pool, credential.id)
       const judged = attempts.judge({
         origin,
-        // A signature cannot be guessed. Failures count against the client alone, and nobody can lock the owner out.
+        // A signature cannot be guessed, so each attempt gets a new bucket. Failures add up only per IP address, and
+        // nobody can lock the owner out.
         bucket: lockout.codeBucket('passkey', randomToken()),
         subjectId: passkey?.subjectId,
         failureEvent: 'login_failed',

@@ -19,7 +19,10 @@ export const PASSKEY_PROVIDER = 'passkey'
 export type Passkey = typeof passkeys.$inferSelect
 export type LoginPasskey = Passkey & { credentialVersion: number }
 
-/** Far beyond a challenge's life, which is judged by a replica's clock and not the database's. */
+/**
+ * Seconds to remember a used challenge. It is far longer than a challenge lasts, since a replica's clock may differ
+ * from the database's.
+ */
 const REMEMBER_SPENT = 86_400
 
 function createPasskeys({ credentialChanges, registry }: With<typeof NEEDS>) {
@@ -41,7 +44,10 @@ function createPasskeys({ credentialChanges, registry }: With<typeof NEEDS>) {
         .orderBy(passkeys.createdAt, passkeys.id)
     },
 
-    /** The version comes from the same statement, so a reset that suspends the passkey later is seen by the gate. */
+    /**
+     * Reads the credential version in the same statement, so that `sessions.open` notices a reset that suspends the
+     * passkey afterwards.
+     */
     async findForLogin(on: Executor, credentialId: string): Promise<LoginPasskey | undefined> {
       const [passkey] = await on
         .select({ ...getTableColumns(passkeys), credentialVersion: accounts.credentialVersion })
@@ -69,7 +75,7 @@ function createPasskeys({ credentialChanges, registry }: With<typeof NEEDS>) {
       await tx.delete(passkeys).where(eq(passkeys.id, id))
     },
 
-    /** True once for each challenge. */
+    /** Marks a WebAuthn challenge as used. False if it was used before. */
     async spendCeremony(tx: Transaction, challenge: string): Promise<boolean> {
       const spent = await tx
         .insert(spentCeremonies)

@@ -36,14 +36,17 @@ const SIGN_IN = 'sign in'
 const ALGORITHMS = [-8, -7, -257]
 const TRANSPORTS = ['ble', 'cable', 'hybrid', 'internal', 'nfc', 'smart-card', 'usb']
 
-/** It is slow to load, and many servers never need it. */
+/** The library loads on first use: it is slow to load, and many servers never need it. */
 const library = (): Promise<typeof import('@simplewebauthn/server')> => import('@simplewebauthn/server')
 
 /** A handle may have 64 bytes at most, and an imported id can be longer. */
 const userHandle = (subjectId: string): Buffer<ArrayBuffer> =>
   Buffer.from(createHash('sha256').update(subjectId).digest())
 
-/** The two ceremonies. Both demand user verification: with the key itself, that is two factors. */
+/**
+ * WebAuthn registration and sign-in. Both require user verification (a PIN or biometrics), which makes a passkey two
+ * factors.
+ */
 function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
   const rpID = settings.passkeyDomain
   const expected = { expectedOrigin: settings.allowedOrigins, expectedRPID: rpID, requireUserVerification: true }
@@ -67,7 +70,10 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
     }
   }
 
-  /** Runs a verification, and adds the challenge that it answered. Throws what is wrong. */
+  /**
+   * Runs `verify` with a check of the challenge, and adds that challenge to the result. Throws an error that says what
+   * is wrong.
+   */
   async function answering<Result>(
     purpose: string,
     { response }: RegistrationResponseJSON | AuthenticationResponseJSON,
@@ -77,7 +83,7 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
     const result = await verify((shown) => {
       const bytes = Buffer.from(shown, 'base64url')
       const genuine = authenticated(bytes.subarray(0, SIGNED_BYTES), purpose)
-      // One spelling of it, or it could be spent once in each.
+      // Accept only the canonical base64url, or the same challenge could be used once in each spelling.
       challenge = genuine.toString('base64url')
       return (
         bytes.length === genuine.length &&
@@ -120,7 +126,8 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
       )
       const response = json as RegistrationResponseJSON
       const { registrationInfo, challenge } = await answering(purpose, response, async (expectedChallenge) => {
-        // None was asked for. Checking a certificate chain would fetch whatever revocation list the sender names in it.
+        // Keyturn asks for no attestation. Checking a certificate chain would fetch whatever revocation list the sender
+        // names in it.
         const attestation = decodeAttestationObject(Buffer.from(response.response.attestationObject, 'base64url'))
         if (!['none', 'packed'].includes(attestation.get('fmt')) || attestation.get('attStmt').get('x5c')) {
           throw new Error('it must come without an attestation certificate')
@@ -151,7 +158,7 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
       return { credentialId, publicKey: Buffer.from(publicKey), counter, transports: known, challenge }
     },
 
-    /** They name no credential, so they say nothing about any account. */
+    /** The options for a sign-in. They list no credentials, so they say nothing about any account. */
     requestOptions(): object {
       const challenge = newChallenge(SIGN_IN).toString('base64url')
       return { rpId: rpID, challenge, timeout: LIFETIME_MS, userVerification: 'required' }

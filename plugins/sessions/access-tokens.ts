@@ -59,15 +59,15 @@ function createAccessTokens(app: With<typeof NEEDS>) {
     ring = await deriving
   })
   const rules = verifyOptions(settings.publicUrl, settings.authAudience)
-  // A signature that held once always holds. Whether the session is alive is never cached.
+  // Caches verified tokens, since a valid signature stays valid. Whether the session is alive is never cached.
   const verified = new LruMap<Claims>(VERIFIED_TOKENS)
 
   return {
     jwks: (): { keys: JWK[] } => ring.jwks,
 
     /**
-     * `lifetime` is in seconds. Not by jose, which signs on the thread pool: the trip there costs several times what
-     * the signature does, and competes with password hashes.
+     * `lifetime` is in seconds. This does not use jose, which signs on the thread pool: the hand-over costs several
+     * times as much as the signature, and competes with password hashing.
      */
     sign(claims: Omit<Claims, 'iss' | 'aud' | 'iat' | 'exp'>, lifetime: number): string {
       const iat = Math.floor(Date.now() / 1000)

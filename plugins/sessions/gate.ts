@@ -47,10 +47,10 @@ export interface Tokens {
   deviceToken?: string | undefined
 }
 
-/** A session, or a demand for more evidence. */
+/** A new session, or a challenge that must be answered with a second factor. */
 export type Outcome = (IssuedSession & Pick<Tokens, 'deviceToken'>) | { challenge: string }
 
-/** The one gate from evidence to a session. */
+/** The only place where a successful sign-in, by any method, becomes a session. */
 function createSessions({
   settings,
   identityDirectory,
@@ -95,7 +95,10 @@ function createSessions({
       return { ...issued, deviceToken }
     },
 
-    /** Call it after the commit, which a challenge must outlive. No token outlives its session. */
+    /**
+     * Signs the access token, which never outlives its session, or throws `second_factor_required`. Call it after the
+     * commit: throwing inside the transaction would roll back the challenge.
+     */
     conclude(issued: Outcome): Tokens {
       if ('challenge' in issued)
         throw new Problem('second_factor_required', { members: { challenge: issued.challenge } })

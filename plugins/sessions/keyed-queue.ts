@@ -2,7 +2,7 @@ import pLimit from 'p-limit'
 import { Problem } from '../platform/errors.ts'
 
 /**
- * Runs the calls for one key one after the other, and no more than `width` keys at once. A call whose turn has not come
+ * Runs the calls for one key one after the other, and no more than `width` keys at once. A call that has not started
  * after `seconds` fails with a 503, and never runs.
  */
 export function createKeyedQueue(width: number, seconds: number) {
@@ -22,10 +22,10 @@ export function createKeyedQueue(width: number, seconds: number) {
         if (!late) resolve(await work())
       }
 
-      const turn: Promise<void> = Promise.resolve(lastInLine.get(key))
+      const call: Promise<void> = Promise.resolve(lastInLine.get(key))
         .then(() => limit(run))
         .catch(reject)
-        .finally(() => lastInLine.get(key) === turn && lastInLine.delete(key))
-      lastInLine.set(key, turn)
+        .finally(() => lastInLine.get(key) === call && lastInLine.delete(key))
+      lastInLine.set(key, call)
     })
 }

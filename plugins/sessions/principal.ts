@@ -31,7 +31,10 @@ export interface Admission {
   assurance?: 'single_factor' | 'multi_factor'
 }
 
-/** For requirements that no compiler has seen. A misspelt one must never loosen a guard. */
+/**
+ * Validates requirements that were not type-checked. A misspelt one is an error, since ignoring it would let more
+ * callers in.
+ */
 export function checkAdmission(admission: { allow?: unknown; assurance?: unknown }): Admission {
   const { allow, assurance, ...unknown } = admission
   const [stray] = Object.keys(unknown)

@@ -39,7 +39,7 @@ export type Rotated = IssuedSession & { idle: number }
 
 export type IssuedRow = Omit<IssuedSession, 'refreshToken'>
 
-/** From a session `s`, its account `a` and a token `t`. */
+/** The columns of `IssuedRow`, from a session `s`, its account `a` and a refresh token `t`. */
 const ISSUED = sql`
   s.id as "sessionId", s.subject_id as "subjectId", s.provider, s.assurance, s.amr, a.email,
   a.email_verified as "emailVerified", floor(date_part('epoch', s.authenticated_at)) as "authTime",
@@ -76,9 +76,9 @@ export const begin = statement<NewSession & RequestOrigin & Lifetimes & { id: st
 
 type Rotations = Record<'parents' | 'children', Buffer[]> & { named: (string | null)[]; tokenLifetime: number }
 
-// The family is locked first. A concurrent revocation then either waits for this rotation and covers its child, or is
-// seen when the row is checked again. Of simultaneous uses, `rotated_at is null` lets one through. A child that names
-// another session is not stored.
+// Marks each parent token as rotated and stores its child. The session's row is locked first, so a concurrent
+// revocation either waits and then covers the child too, or is seen when the row is checked again. Of simultaneous uses
+// of a token, `rotated_at is null` lets one through. Nothing rotates if the child contains the id of another session.
 const rotation = (whenLocked: SQL): Statement<Rotations, IssuedRow & { n: number; idle: number }> =>
   statement(
     (p) => sql`
@@ -111,7 +111,7 @@ const rotation = (whenLocked: SQL): Statement<Rotations, IssuedRow & { n: number
   )
 
 export const rotateOne = rotation(sql``)
-// A batch that waited for one family while it held others could deadlock, and would hold all of them up.
+// A batch skips locked sessions. Waiting for one while holding others could deadlock, and would delay the whole batch.
 export const rotateFree = rotation(sql`skip locked`)
 
 export const unused = statement<{ hash: Buffer }, IssuedRow>(
@@ -121,27 +121,30 @@ export const unused = statement<{ hash: Buffer }, IssuedRow>(
     where t.hash = ${p.hash} and t.rotated_at is null and t.expires_at > now() and ${LIVE}`,
 )
 
-const FAMILY_STATE = sql`
+const SESSION_STATE = sql`
   s.id as "sessionId", s.subject_id as "subjectId",
   (s.revoked_at is not null or s.expires_at <= now()) as "sessionEnded",
   (select status from ${subjects} where id = s.subject_id), ${BINDING_STATE} as state`
 
 export const inspect = statement<{ hash: Buffer }, TokenState>(
   (p) => sql`
-    select ${FAMILY_STATE}, date_part('epoch', now() - t.rotated_at) as "rotatedAgo"
+    select ${SESSION_STATE}, date_part('epoch', now() - t.rotated_at) as "rotatedAgo"
     from ${refreshTokens} t join ${sessions} s on s.id = t.session_id
     where t.hash = ${p.hash}`,
 )
 
-/** The rows of this many spent tokens stay, however old they are. */
+/** Each session keeps the rows of this many of its newest rotated tokens, however old they are. */
 const KEPT = 100
 
-/** Pruning takes only what was spent before this time. It is null for a session that is too short to be pruned. */
+/**
+ * Only tokens rotated before this time may be pruned. It is null while the session has fewer than `KEPT` rotated
+ * tokens.
+ */
 export const pruningLine = (sessionId: SQL): SQL => sql`(
   select rotated_at from ${refreshTokens} where session_id = ${sessionId} and rotated_at is not null
   order by rotated_at desc offset ${sql.raw(String(KEPT - 1))} limit 1)`
 
 export const inspectSession = statement<{ id: string }, Omit<TokenState, 'rotatedAgo'> & { prunable: boolean }>(
   (p) => sql`
-    select ${FAMILY_STATE}, ${pruningLine(sql`s.id`)} is not null as prunable from ${sessions} s where s.id = ${p.id}`,
+    select ${SESSION_STATE}, ${pruningLine(sql`s.id`)} is not null as prunable from ${sessions} s where s.id = ${p.id}`,
 )

@@ -7,9 +7,9 @@ const FORM = /^[\w-]{42}[AEIMQUYcgkosw048]$/
 const UUID_V4 = /^.{12}4.{3}[89ab]/
 
 /**
- * A refresh token names its session, so that a replay is known for what it is after the token's row has been deleted.
- * It is a nonce, followed by the AES CBC-MAC of the nonce and the session's id. With the key, the MAC's last step can
- * be undone, which gives the id back. A token that was forged or altered gives a random id, which no session has.
+ * A refresh token contains its session's id, so that a replay is recognised even after the token's row has been
+ * deleted. The token is a nonce, followed by the AES CBC-MAC of the nonce and the id. With the key, the MAC's last step
+ * can be undone, which gives the id back. A forged or altered token gives a random id, which no session has.
  */
 export function createTokenFormat(key: Buffer) {
   // Each call is one whole block, so these hold no state and can be kept. Making them costs more than using them.
@@ -28,7 +28,10 @@ export function createTokenFormat(key: Buffer) {
       return Buffer.concat([nonce, mac]).toString('base64url')
     },
 
-    /** As 32 hex digits, which Postgres reads as a UUID. Of random tokens, one in 64 seems to name a session too. */
+    /**
+     * The token's session id as 32 hex digits, which Postgres reads as a UUID. One random token in 64 also yields a
+     * well-formed id.
+     */
     sessionOf(token: string): string | null {
       if (!FORM.test(token)) return null
       const bytes = Buffer.from(token, 'base64url')

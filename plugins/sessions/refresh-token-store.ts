@@ -36,7 +36,9 @@ export interface Pair {
   child: string
 }
 
-/** Seconds after a child's use in which a retry of its parent is a straggler rather than a thief. */
+/**
+ * For this many seconds after a child token is used, a retry of its parent counts as a late request and not as theft.
+ */
 export const LATE_RETRY = 60
 
 /** More than one session can spend between two prunings, and few enough to delete within a second. */
@@ -46,16 +48,18 @@ function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
   const { sessionLifetime, refreshTokenLifetime: tokenLifetime } = settings
   const format = createTokenFormat(keys.derive('refresh token'))
 
-  /** The child as it was before tokens named their session. */
+  /** A child token in the older, plain format, which contains no session id. */
   function plainChildOf(token: string, retryKey: string | undefined): string {
     return retryKey ? keys.derive('refresh retry', token, retryKey).toString('base64url') : randomToken()
   }
 
   /**
-   * With a retry key the child follows from the pair, so a retry can be given it again though it is stored nowhere.
+   * The token that replaces `token`. With a retry key it is derived from the two, so a retry gets the same child again
+   * although it is not stored.
    *
-   * A plain token has a plain child, which needs no lookup and which a replica of an older release can give to a retry.
-   * Within some 32 refreshes one seems to name a session, and is refused. The caller then gives the true `sessionId`.
+   * A token in the plain format gets a plain child, which needs no lookup and which a replica of an older release can
+   * derive too. Sooner or later a plain token decodes to a well-formed but wrong session id, and its rotation fails.
+   * The caller then passes the real `sessionId`, and the session uses the new format from there on.
    */
   function childOf(token: string, retryKey: string | undefined, sessionId = format.sessionOf(token)): string {
     if (!sessionId) return plainChildOf(token, retryKey)
@@ -77,7 +81,7 @@ function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
   }
 
   return {
-    /** Starts a family with its first token. Only the session gate calls this. */
+    /** Stores a new session and its first refresh token. Only `sessions.open` calls this. */
     async begin(
       tx: Transaction,
       session: NewSession,
@@ -92,7 +96,7 @@ function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
 
     childOf,
 
-    /** What an earlier try with this key may have issued. */
+    /** The children that an earlier request with this retry key may have been given, one in each format. */
     retriedChildren(token: string, retryKey: string, sessionId: string): string[] {
       return [childOf(token, retryKey, sessionId), plainChildOf(token, retryKey)]
     },
@@ -102,12 +106,15 @@ function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
       return (await run(rotateOne, on, [{ token, child }]))[0]
     },
 
-    /** The same for many, but it waits for no lock: also undefined for a family that is busy. */
+    /**
+     * Like `rotate` for many tokens, but it never waits: the result is also undefined for a session whose row is
+     * locked.
+     */
     rotateMany(on: Executor, pairs: readonly Pair[]): Promise<(Rotated | undefined)[]> {
       return run(rotateFree, on, pairs)
     },
 
-    /** The grant of a token that could be used now. */
+    /** The issued session for a token that is unused and still valid. */
     async findUnused(on: Executor, token: string): Promise<IssuedSession | undefined> {
       const [row] = await unused(on, { hash: keys.tokenHash(token) })
       return row && { ...row, refreshToken: token }
@@ -116,8 +123,9 @@ function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
     inspect: inspectToken,
 
     /**
-     * Also knows a token that has no row, by the session that it names. That one was spent long ago, unless the session
-     * is too short to have been pruned: then the database has lost it, as a restore from a backup does.
+     * Like `inspect`, but it also finds a token that has no row, by the session id inside it. Such a token was rotated
+     * long ago and pruned. If the session has too few tokens to have been pruned, the row was lost instead, as in a
+     * restore from a backup, and the token does not count as rotated.
      */
     async trace(on: Executor, token: string): Promise<TokenState | undefined> {
       const stored = await inspectToken(on, token)

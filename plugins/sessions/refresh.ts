@@ -22,13 +22,16 @@ const PRUNE_EVERY = { refreshes: 32, seconds: 30 }
 function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log }: With<typeof NEEDS>) {
   const rotateWithOthers = batched((pairs: readonly Pair[]) => refreshRotation.rotateMany(db.pool, pairs))
 
-  /** A transaction that changes one session. It waits its turn only if the row is locked. */
+  /** Runs a transaction that changes one session. It joins the queue only if the session's row is locked. */
   async function changeSession<Result>(id: string, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const done = await db.transaction(async (tx) => (await sessionStore.tryLock(tx, id)) && { result: await work(tx) })
     return done ? done.result : sessionStore.queued(id, () => db.transaction(work))
   }
 
-  /** The batch passes over a family that is locked, and over a plain token that seems to name some other session. */
+  /**
+   * Rotates a token that the batch skipped: its session was locked, or it is a plain token that decodes to a wrong
+   * session id.
+   */
   async function rotateAlone(token: string, retryKey: string | undefined): Promise<Rotated | undefined> {
     const shown = await refreshRotation.inspect(db.pool, token)
     if (!shown || shown.sessionEnded || shown.rotatedAgo !== null) return undefined
@@ -36,7 +39,10 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
     return changeSession(shown.sessionId, (tx) => refreshRotation.rotate(tx, token, child))
   }
 
-  /** Chance decides, so that no count is kept. The token is already spent, so a failure must not cost its answer. */
+  /**
+   * Prunes at random, so that no counter is needed. A failure is only logged: the token is rotated, and the caller
+   * needs its child.
+   */
   async function pruneSometimes({ sessionId, idle }: Rotated): Promise<void> {
     if (Math.random() >= Math.min(1 / PRUNE_EVERY.refreshes, idle / PRUNE_EVERY.seconds)) return
     await refreshRotation.prune(db.pool, sessionId).catch((error: unknown) => {
@@ -44,7 +50,7 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
     })
   }
 
-  /** However many requests race here, one revokes the family, and only that one records the event. */
+  /** However many requests race here, one revokes the session, and only that one records the event. */
   function end(token: TokenState, kind: 'logout' | 'refresh_reuse_detected', origin: RequestOrigin): Promise<boolean> {
     const { subjectId, sessionId } = token
     return changeSession(sessionId, async (tx) => {
@@ -54,7 +60,10 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
     })
   }
 
-  /** The token did not rotate. It is a retry, a theft, or just dead. */
+  /**
+   * Handles a token that did not rotate. A retry gets its child again, a replay ends the session, and anything else is
+   * refused.
+   */
   async function explain(token: string, retryKey: string | undefined, origin: RequestOrigin): Promise<IssuedSession> {
     const shown = await refreshRotation.trace(db.pool, token)
     if (!shown || shown.sessionEnded || signInStatusOf(shown) !== 'active' || shown.rotatedAgo === null) {
@@ -82,7 +91,7 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
       return sessions.conclude(rotated ?? (await explain(token, retryKey, origin)))
     },
 
-    /** Any token of the family will do, rotated or not. */
+    /** Ends the token's session. Any of the session's tokens will do, rotated or not. */
     async logout(token: string, origin: RequestOrigin): Promise<void> {
       const shown = await refreshRotation.trace(db.pool, token)
       if (shown && !shown.sessionEnded) await end(shown, 'logout', origin)

@@ -43,7 +43,7 @@ const MAX_LISTED = 200
 /** A day's delay leaves an operator time to look at a session that ended in a theft alarm. */
 const LONG_ENDED: SQL = sql`least(${sessions.expiresAt}, ${sessions.revokedAt}) < now() - interval '1 day'`
 
-/** Sessions as wholes: whether one is alive, and ending them. `refreshRotation` begins and continues them. */
+/** Checks, lists and ends sessions. `refreshRotation` creates them and rotates their tokens. */
 function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
   const store = {
     /**
@@ -110,7 +110,10 @@ function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
       await tx.update(sessions).set({ address: null, userAgent: null }).where(eq(sessions.subjectId, subjectId))
     },
 
-    /** A family can have thousands of tokens, so they go first, in batches of their own. Until then they show theft. */
+    /**
+     * Deletes sessions that ended over a day ago. One can have thousands of tokens, so those are deleted first, in
+     * batches.
+     */
     async sweep(tx: Transaction, limit: number): Promise<number> {
       const ended = await tx
         .select({ id: sessions.id })

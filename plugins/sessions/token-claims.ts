@@ -24,8 +24,8 @@ export interface Claims {
 }
 
 /**
- * Whether a token ends in 64 bytes of strict base64url (RFC 7515 §2). The signature fixes the spelling of the other
- * parts, but in its own jose forgives padding, white space and spare bits.
+ * Whether a token ends in 64 bytes of strict base64url (RFC 7515 §2). The signature covers the exact text of the other
+ * parts, but in the signature itself jose accepts padding, white space and spare bits.
  */
 export function hasCanonicalSignature(token: string): boolean {
   return /^\.[\w-]{85}[AQgw]$/.test(token.slice(-87))

@@ -25,7 +25,7 @@ const NEEDS = [
   'attempts',
 ] as const
 
-/** Takes the subject's lock, then calls `spend`, which throws if the code is spent already. */
+/** Runs for a right code. It must lock the subject and then call `spend`, which throws if the code was used already. */
 export type Accept<Result> = (tx: Transaction, spend: () => Promise<void>) => Promise<Result>
 
 const WARN_AT = 10
@@ -104,7 +104,7 @@ function createCodeCheck({
     library,
     bucketOf,
 
-    /** Throws `invalid_code` for a wrong or spent code, and alike while the ladder blocks guesses. */
+    /** Throws `invalid_code` for a wrong or used code, and for any code during a lockout. */
     async judge<Result>(
       stored: StoredTotp,
       typed: string,

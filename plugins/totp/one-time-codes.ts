@@ -58,7 +58,7 @@ export async function loadTotp() {
 
     /** What an authenticator app needs. */
     describe(key: TotpKey, issuer: string, label: string): { secret: string; uri: string } {
-      // In the URI, a colon parts the issuer from the label.
+      // In the URI, a colon separates the issuer from the label.
       const generator = new TOTP({ ...options(key), issuer: issuer.replaceAll(':', ''), label })
       return { secret: generator.secret.base32, uri: generator.toString() }
     },

@@ -20,7 +20,8 @@ function createSecondStep({ db, challenges, totp, codeCheck, sessions }: With<ty
       if (!stored || stored.pendingSession) throw new Problem('invalid_challenge')
 
       const outcome = await codeCheck.judge(stored, code, { origin }, async (tx, spend) => {
-        // The gate goes first, for the subject's lock. If the code or the challenge is spent, all of it rolls back.
+        // Open the session first, since that locks the subject. If the code or the challenge was used already,
+        // everything rolls back.
         const opened = await sessions.open(tx, { ...first, amr: [...first.amr, 'otp', 'mfa'] }, origin)
         if (!(await challenges.consume(tx, challenge))) throw new Problem('invalid_challenge')
         await spend()

@@ -25,7 +25,7 @@ export interface StoredTotp extends Omit<TotpKey, 'secret'> {
 /** After this many wrong codes in a row, no TOTP code is accepted: the chance of a lucky guess must stay bounded. */
 export const MAX_FAILURES = 100
 
-/** What a secret is sealed with, so that it cannot be moved to another account. */
+/** The context that a secret is encrypted with, so that it cannot be moved to another account. */
 export const totpContext = (subjectId: string): string => `totp ${subjectId}`
 
 const find = statement<{ subjectId: string }, StoredTotp>(
@@ -55,7 +55,7 @@ function createTotp({ keys, credentialChanges, registry }: With<typeof NEEDS>) {
   credentialChanges.voids('enrolments', (tx, { subjectId }) => dropPending(tx, subjectId))
 
   return {
-    /** Whether it is on, or only pending. */
+    /** The account's TOTP secret, whether its set-up is finished or still pending. */
     async find(on: Executor, subjectId: string): Promise<StoredTotp | undefined> {
       return (await find(on, { subjectId }))[0]
     },
