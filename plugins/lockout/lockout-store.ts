@@ -50,7 +50,13 @@ const lockPair = statement<{ ip: string; account: string; shared: boolean }>(
 
 const clear = statement<{ bucket: Buffer }>((p) => sql`delete from ${lockoutHits} where bucket = ${p.bucket}`)
 
-const clearGuesses = statement<{ target: Buffer }>((p) => sql`delete from ${lockoutHits} where target = ${p.target}`)
+// A locked row is being deleted by a successful attempt, which may be waiting for a bucket that the caller has locked.
+// Waiting for that row would deadlock.
+const clearGuesses = statement<{ target: Buffer }>(
+  (p) => sql`
+    delete from ${lockoutHits}
+    where id = any(array(select id from ${lockoutHits} where target = ${p.target} for update skip locked))`,
+)
 
 /** In seconds. */
 export const MAIL_WINDOW = 3600
