@@ -3,6 +3,7 @@ import type { EventKind } from '../audit/audit-store.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
+import { NOT_SIGNED_IN } from './known-device-store.ts'
 import type { Waits } from './lockout-statements.ts'
 import type { Bucket, Quota } from './lockout-store.ts'
 
@@ -35,6 +36,11 @@ export interface Attempt<Result> {
   sessionId?: string | undefined
   /** The state of the IP bucket and of `bucket`, if the caller has just read it. */
   peeked?: Waits
+  /**
+   * Set for a second-factor code. Devices that are known only from a mailed link then share one bucket, or each
+   * password reset would give whoever has the mailbox a new set of guesses.
+   */
+  secondFactor?: boolean
   failureEvent: EventKind
   /** Compares the secret. It runs with no connection held. */
   check(): Promise<Verdict<Result>>
@@ -91,7 +97,10 @@ function createAttempts({ db, lockout, knownDevices, audit }: With<typeof NEEDS>
     const { origin, bucket, subjectId, sessionId, peeked } = attempt
     if (sessionId) return [{ ...attempt, bucket: lockout.deviceBucket(sessionId, bucket), alsoIn: bucket }, false]
     const device = await knownDevices.find(db.pool, subjectId, origin)
-    if (device) return [{ ...attempt, bucket: lockout.deviceBucket(device, bucket) }, false]
+    if (device) {
+      const id = attempt.secondFactor && !device.signedIn ? NOT_SIGNED_IN : device.id
+      return [{ ...attempt, bucket: lockout.deviceBucket(id, bucket) }, false]
+    }
     const before = peeked ?? (await lockout.peek(db.pool, origin, bucket))
     // This is the only early exit, and it tells callers only about their own IP address. Do not add one for a locked
     // email address.

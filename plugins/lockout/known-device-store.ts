@@ -26,9 +26,15 @@ const tokensOf = ({ deviceToken }: RequestOrigin): string[] =>
 
 type Shown = { subjectId: string; hashes: Buffer[] }
 
-const find = statement<Shown, { id: string }>(
+/** The id that an account's devices share for second-factor codes until they have signed in. */
+export const NOT_SIGNED_IN = 'not signed in'
+
+/** `signedIn` is false for a device that is known only from a mailed link. */
+type Device = { id: string; signedIn: boolean }
+
+const find = statement<Shown, Device>(
   (p) => sql`
-    select encode(hash, 'hex') as id from ${knownDevices}
+    select encode(hash, 'hex') as id, session_id is not null as "signedIn" from ${knownDevices}
     where subject_id = ${p.subjectId} and expires_at > now()
       and hash = any(${opaque(p.hashes, 'bytea')}::bytea[])
     order by hash limit 1`,
@@ -70,16 +76,18 @@ function createKnownDevices({ keys, credentialChanges, registry }: With<typeof N
   })
 
   const store = {
-    /** The id of the request's device, if the account knows it. The query is the same when there is no account. */
-    async find(on: Executor, subjectId: string | null | undefined, origin: RequestOrigin): Promise<string | undefined> {
+    /** The request's device, if the account knows it. The query is the same when there is no account. */
+    async find(on: Executor, subjectId: string | null | undefined, origin: RequestOrigin): Promise<Device | undefined> {
       const hashes = tokensOf(origin).map(hashOf)
       if (hashes.length === 0) return undefined
-      return (await find(on, { subjectId: subjectId ?? '', hashes }))[0]?.id
+      return (await find(on, { subjectId: subjectId ?? '', hashes }))[0]
     },
 
+    /** The ids under which the account's devices can have buckets. */
     async list(on: Executor, subjectId: string): Promise<string[]> {
       const rows = await on.select().from(knownDevices).where(eq(knownDevices.subjectId, subjectId))
-      return rows.map(({ hash }) => hash.toString('hex'))
+      const ids = rows.map(({ hash }) => hash.toString('hex'))
+      return rows.some(({ sessionId }) => !sessionId) ? [...ids, NOT_SIGNED_IN] : ids
     },
 
     /** Makes the request's device known to the account, and returns what the device should keep from now on. */

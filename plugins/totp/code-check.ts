@@ -117,6 +117,7 @@ function createCodeCheck({
         bucket: bucketOf(stored, code.kind),
         subjectId: stored.subjectId,
         sessionId,
+        secondFactor: true,
         failureEvent: 'second_factor_failed',
         check: () => check(stored, code, origin, accept),
         onFailure: (tx) => countFailure(tx, stored.subjectId),

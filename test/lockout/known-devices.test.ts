@@ -114,6 +114,23 @@ t.test('someone with the password locks no known device out of TOTP, and refused
   t.equal((await k.post('/auth/second-factor', { challenge, code: user.code(), deviceToken })).statusCode, 200)
 })
 
+t.test('resetting the password again gives no new guesses at TOTP', async (t) => {
+  freezeClock(t)
+  const user = await withTotp(k)
+  async function afterReset() {
+    const reset = await k.post('/auth/reset-password', { token: await k.resetToken(user.email), password: PASSWORD })
+    const shown = { challenge: await user.challenge(), deviceToken: reset.headers['keyturn-device'] }
+    return async (code) => (await k.post('/auth/second-factor', { ...shown, code })).statusCode
+  }
+  const first = await afterReset()
+  for (let i = 0; i < 5; i++) await first(user.wrong())
+  const second = await afterReset()
+  t.match((await k.app.diagnosis.report(user.id)).obstacles, { length: 1 })
+  t.equal(await second(user.code()), 401)
+  await k.passTime(31)
+  t.equal(await second(user.code()), 200)
+})
+
 t.test('wrong codes from an old phone do not block the set-up of a new one', async (t) => {
   freezeClock(t)
   const old = await withTotp(k)
