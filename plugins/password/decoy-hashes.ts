@@ -1,5 +1,5 @@
 import { decorator, type With } from '../platform/decorator.ts'
-import type { KindCount } from './hash-census-store.ts'
+import type { KindCount } from './hash-kind-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -7,7 +7,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'keys', 'jobs', 'passwordHasher', 'hashCensus'] as const
+const NEEDS = ['db', 'keys', 'jobs', 'passwordHasher', 'hashKinds'] as const
 
 const PROBE_SECONDS = 2
 const RECOUNT_SECONDS = 600
@@ -20,14 +20,14 @@ interface Census {
 }
 
 /** What an address with no hash is checked against. Imported hashes differ in cost, so the dummies must differ alike. */
-function createDecoyHashes({ db, keys, jobs, passwordHasher, hashCensus }: With<typeof NEEDS>) {
+function createDecoyHashes({ db, keys, jobs, passwordHasher, hashKinds }: With<typeof NEEDS>) {
   let census: Census | undefined
   let taking: Promise<Census> | undefined
 
   async function take(): Promise<Census> {
-    const stamp = await hashCensus.stamp(db.pool, RECOUNT_SECONDS)
+    const stamp = await hashKinds.stamp(db.pool, RECOUNT_SECONDS)
     if (census?.stamp === stamp) return census
-    const counts = stamp === null ? [] : await hashCensus.count(db.pool, MAX_KINDS)
+    const counts = stamp === null ? [] : await hashKinds.count(db.pool, MAX_KINDS)
     const kinds = await Promise.all(
       counts.map(async (row) => ({ ...row, decoy: await passwordHasher.decoyOf(row.kind) })),
     )

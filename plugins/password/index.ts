@@ -1,8 +1,8 @@
 import type { Concern } from '../platform/decorator.ts'
 import decoyHashes from './decoy-hashes.ts'
-import hashCensus from './hash-census-store.ts'
+import hashKinds from './hash-kind-store.ts'
 import passwordHasher from './hasher.ts'
 import passwordLogin from './login.ts'
 import passwordPolicy from './policy.ts'
 
-export default { plugins: [hashCensus, passwordHasher, decoyHashes, passwordLogin, passwordPolicy] } satisfies Concern
+export default { plugins: [hashKinds, passwordHasher, decoyHashes, passwordLogin, passwordPolicy] } satisfies Concern

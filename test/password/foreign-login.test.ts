@@ -53,7 +53,7 @@ t.test('from the first login on, an unknown address gets one verify of a stored 
   const k = await startApp(t)
   await plant(k, VECTORS.bcrypt)
   const verifies = t.capture(k.app.passwordHasher, 'verify', k.app.passwordHasher.verify)
-  const counts = t.capture(k.app.hashCensus, 'count', k.app.hashCensus.count)
+  const counts = t.capture(k.app.hashKinds, 'count', k.app.hashKinds.count)
   for (let i = 0; i < 5; i++) t.equal((await k.login({ email: newEmail() })).statusCode, 401)
   t.same(
     verifies().map(({ args }) => kindOf(args[0])),

@@ -7,7 +7,7 @@ import { decorator } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    hashCensus: ReturnType<typeof createHashCensus>
+    hashKinds: ReturnType<typeof createHashKindStore>
   }
 }
 
@@ -33,7 +33,7 @@ const count = statement<{ limit: number }, KindCount>(
     group by 1 order by 2 desc, 1 limit ${p.limit}::int`,
 )
 
-function createHashCensus() {
+function createHashKindStore() {
   return {
     /**
      * Two index probes that say whether counting again is worth it. The stamp changes with every import, and every
@@ -49,4 +49,4 @@ function createHashCensus() {
   }
 }
 
-export default decorator('hashCensus', [], createHashCensus)
+export default decorator('hashKinds', [], createHashKindStore)
