@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 
-/** Quota and period, in cgroup v2 and then v1. */
+/** The files that hold a container's CPU quota and period, under cgroup v2 and then under v1. */
 const LIMIT_FILES = [['cpu.max'], ['cpu/cpu.cfs_quota_us', 'cpu/cpu.cfs_period_us']]
 
 /** The cores that this process may keep busy. Node 20 counts the host's, whatever the container's limit. */
@@ -14,17 +14,17 @@ export function usableCores(cgroup = '/sys/fs/cgroup', cores = availableParallel
       // Rounded down: a container that overruns its quota is paused whole, event loop included.
       if (limit > 0) return Math.max(1, Math.min(cores, Math.floor(limit)))
     } catch {
-      // Not that version of cgroups, or not Linux.
+      // The files are missing under the other version of cgroups, and on systems other than Linux.
     }
   }
   return cores
 }
 
 const MIB = 1024 * 1024
-/** What the server needs at its busiest with no hash running, and what a thread and its hash add. */
+/** `base` is the server's peak memory with no hash running. Each hashing thread adds `hash`. */
 const MEMORY = { base: 192 * MIB, hash: 32 * MIB }
 
-/** One for each usable core, as far as the container's memory limit has room. */
+/** How many hashes run at once by default: one for each usable core, or fewer if the memory limit is tight. */
 export function affordableHashes(cores = usableCores(), memoryLimit = process.constrainedMemory()): number {
   const room = memoryLimit ? Math.floor((memoryLimit - MEMORY.base) / MEMORY.hash) : cores
   return Math.max(1, Math.min(cores, room))

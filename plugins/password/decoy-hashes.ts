@@ -9,56 +9,63 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['db', 'keys', 'jobs', 'passwordHasher', 'hashKinds'] as const
 
-const PROBE_SECONDS = 2
+const POLL_SECONDS = 2
 const RECOUNT_SECONDS = 600
-/** Each kind costs every login one HMAC. */
+/** Only this many of the commonest kinds get a decoy, because each adds one HMAC to every login. */
 const MAX_KINDS = 64
 
-interface Census {
-  stamp: string | null
+interface DecoySet {
+  cacheKey: string | null
   kinds: (KindCount & { decoy: string })[]
 }
 
-/** What an address with no hash is checked against. Imported hashes differ in cost, so the dummies must differ alike. */
+/**
+ * A login for an address with no password hash is checked against a decoy hash, so that its response time does not show
+ * whether the account exists. Imported hashes take different times to check, so there is a decoy for each kind
+ * (algorithm and cost) that is stored.
+ */
 function createDecoyHashes({ db, keys, jobs, passwordHasher, hashKinds }: With<typeof NEEDS>) {
-  let census: Census | undefined
-  let taking: Promise<Census> | undefined
+  let current: DecoySet | undefined
+  let loading: Promise<DecoySet> | undefined
 
-  async function take(): Promise<Census> {
-    const stamp = await hashKinds.stamp(db.pool, RECOUNT_SECONDS)
-    if (census?.stamp === stamp) return census
-    const counts = stamp === null ? [] : await hashKinds.count(db.pool, MAX_KINDS)
+  async function load(): Promise<DecoySet> {
+    const cacheKey = await hashKinds.cacheKey(db.pool, RECOUNT_SECONDS)
+    if (current?.cacheKey === cacheKey) return current
+    const counts = cacheKey === null ? [] : await hashKinds.count(db.pool, MAX_KINDS)
     const kinds = await Promise.all(
       counts.map(async (row) => ({ ...row, decoy: await passwordHasher.decoyOf(row.kind) })),
     )
-    census = { stamp, kinds }
-    return census
+    current = { cacheKey, kinds }
+    return current
   }
 
-  function takeOnce(): Promise<Census> {
-    taking ??= take().finally(() => {
-      taking = undefined
+  function loadOnce(): Promise<DecoySet> {
+    loading ??= load().finally(() => {
+      loading = undefined
     })
-    return taking
+    return loading
   }
 
-  const job = jobs.every('hash census', PROBE_SECONDS, async () => void (await takeOnce()))
+  const job = jobs.every('hash census', POLL_SECONDS, async () => void (await loadOnce()))
 
   return {
     refresh: job.run,
 
     /**
-     * Weighted rendezvous hashing: each kind draws a waiting time from the keyed address, and the shortest wins. Kinds
-     * win in proportion to their counts, and when those drift, hardly more addresses change kind than must.
+     * Picks the decoy for an address by weighted rendezvous hashing: each kind gets a score from an HMAC of the
+     * address, and the lowest wins. Kinds win in proportion to their counts, and an address keeps its kind from one
+     * login to the next. When the counts change, few addresses move to another kind.
      */
     async for(email: string): Promise<string> {
-      // The first logins wait for the count, and fail if it does: the plain dummy would show who was imported.
-      const { kinds } = census ?? (await takeOnce())
-      let best = { wait: Number.POSITIVE_INFINITY, decoy: passwordHasher.decoy }
+      // The first logins wait for the count, and fail if it fails. Falling back on the argon2id decoy would let
+      // response times show which accounts were imported.
+      const { kinds } = current ?? (await loadOnce())
+      let best = { score: Number.POSITIVE_INFINITY, decoy: passwordHasher.decoy }
       for (const { kind, count, decoy } of kinds) {
+        // The label is an input of the HMAC. Changing it would give addresses other decoys than they had.
         const uniform = (keys.derive('dummy kind', kind ?? '', email).readUIntBE(0, 6) + 1) / 2 ** 48
-        const wait = -Math.log(uniform) / count
-        if (wait < best.wait) best = { wait, decoy }
+        const score = -Math.log(uniform) / count
+        if (score < best.score) best = { score, decoy }
       }
       return best.decoy
     },

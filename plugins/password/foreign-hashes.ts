@@ -1,15 +1,18 @@
 /** A hash made by another system, as it is stored. */
 export interface ForeignHash {
-  /** `imported:KIND$SALT$KEY`. The mark tells a foreign argon2, which saw no NFC, from one of our own. */
+  /**
+   * `imported:KIND$SALT$KEY`. The prefix tells an imported argon2 hash from Keyturn's own, because only Keyturn's was
+   * made from the password in Unicode normal form (NFC).
+   */
   passwordHash: string
   /** Algorithm and cost, such as `pbkdf2-sha256:i=27500,l=32`. Hashes of one kind take equally long to check. */
   hashKind: string
 }
 
-/** A problem never quotes the hash, and reads as "the password hash …". */
-export type HashReading = ForeignHash | { problem: string }
+/** `problem` says why a hash cannot be imported. It completes "the password hash …", and never quotes the hash. */
+export type ParsedHash = ForeignHash | { problem: string }
 
-/** Both in base64, padded or not. */
+/** The salt and the derived key are in base64, with or without padding. */
 interface Salted {
   salt: string
   key: string
@@ -26,7 +29,7 @@ export interface Argon2Parts extends Salted {
   type: string
   /** 19 or 16, or as Keycloak writes them: `1.3` or `1.0`. */
   version: number | string
-  /** KiB. */
+  /** In KiB. */
   memory: number
   iterations: number
   parallelism: number
@@ -35,7 +38,8 @@ export interface Argon2Parts extends Salted {
 export const IMPORTED = 'imported:'
 const BETTER_AUTH_KIND = 'scrypt:n=16384,r=16,p=1,l=64'
 
-// Anyone can make the server check a stored hash, so each limit is a few seconds of one core: well above real use.
+// Anyone can make the server check a stored hash by trying to log in, so its cost is limited. Each limit below allows a
+// few seconds on one core, which is well above what real systems use.
 const DIGESTS = new Map([
   ['sha1', { bytes: 20, rounds: 12_000_000 }],
   ['sha256', { bytes: 32, rounds: 10_000_000 }],
@@ -56,7 +60,7 @@ const BCRYPT = /^\$2[aby]\$(\d\d)\$([./A-Za-z0-9]{22})([./A-Za-z0-9]{31})$/
 const BETTER_AUTH = /^([0-9a-f]{32}):([0-9a-f]{128})$/i
 
 const isCount = (value: number): boolean => Number.isInteger(value) && value > 0
-const tooCostly = (kind: string): HashReading => ({ problem: `is too costly to check at every login (${kind})` })
+const tooCostly = (kind: string): ParsedHash => ({ problem: `is too costly to check at every login (${kind})` })
 
 function stored(hashKind: string, salt: string, key: string): ForeignHash {
   return { passwordHash: `${IMPORTED}${hashKind}$${salt}$${key}`, hashKind }
@@ -77,7 +81,7 @@ function sizeProblem(salt: number, key: number, minSalt: number): string | undef
   return Math.max(salt, key) > MAX_BYTES ? `has a salt or key of over ${MAX_BYTES} bytes` : undefined
 }
 
-export function pbkdf2Hash({ digest, iterations, salt, key }: Pbkdf2Parts): HashReading {
+export function pbkdf2Hash({ digest, iterations, salt, key }: Pbkdf2Parts): ParsedHash {
   const limits = DIGESTS.get(digest)
   if (!limits) return { problem: 'is PBKDF2 with a digest other than SHA-1, SHA-256 or SHA-512' }
   if (!isCount(iterations)) return { problem: 'has no valid number of iterations' }
@@ -89,7 +93,7 @@ export function pbkdf2Hash({ digest, iterations, salt, key }: Pbkdf2Parts): Hash
   return iterations * Math.ceil(length / limits.bytes) > limits.rounds ? tooCostly(kind) : stored(kind, salt, key)
 }
 
-export function argon2Hash({ type, version, memory, iterations, parallelism, salt, key }: Argon2Parts): HashReading {
+export function argon2Hash({ type, version, memory, iterations, parallelism, salt, key }: Argon2Parts): ParsedHash {
   const variant = ARGON2_TYPE.exec(type)?.[1]
   const revision = ARGON2_VERSIONS.get(String(version))
   if (!variant || !revision) return { problem: 'is argon2 of an unknown type or version' }
@@ -107,8 +111,8 @@ export function argon2Hash({ type, version, memory, iterations, parallelism, sal
   return costly ? tooCostly(kind) : stored(kind, salt, key)
 }
 
-/** A hash that is one string: PHC argon2 or PBKDF2, bcrypt, or Better Auth's `SALT:KEY`. */
-export function readForeignHash(text: string): HashReading {
+/** Parses a hash that is written as one string: argon2 or PBKDF2 in PHC format, bcrypt, or Better Auth's `SALT:KEY`. */
+export function readForeignHash(text: string): ParsedHash {
   let match = BCRYPT.exec(text)
   if (match) {
     const [, digits, salt = '', key = ''] = match
@@ -118,7 +122,7 @@ export function readForeignHash(text: string): HashReading {
   }
   match = ARGON2.exec(text)
   if (match) {
-    // Version 16 wrote no version, and libraries disagree on the order of the costs.
+    // Hashes of argon2 version 16 have no `v=` field, and libraries write `m`, `t` and `p` in different orders.
     const [, type = '', version = '16', costs = '', salt = '', key = ''] = match
     const cost = (name: string): number => Number.parseInt(costs.slice(costs.indexOf(name) + 2), 10)
     return argon2Hash({ type, version, memory: cost('m'), iterations: cost('t'), parallelism: cost('p'), salt, key })
@@ -127,7 +131,7 @@ export function readForeignHash(text: string): HashReading {
   if (match) return stored(BETTER_AUTH_KIND, match[1] ?? '', match[2] ?? '')
   match = PBKDF2.exec(text)
   if (match) {
-    // passlib writes `.` for `+`.
+    // Python's passlib writes `.` where base64 has `+`.
     const [, digest = 'sha1', rounds, length, salt = '', dotted = ''] = match
     const key = dotted.replaceAll('.', '+')
     if (length && Number(length) !== sizeOf(key)) return { problem: 'has a key that is not of its stated length' }

@@ -12,7 +12,10 @@ function readKind(kind: string): { algorithm: string; cost(name: string): number
   return { algorithm, cost: (name) => Number(values.get(name)) }
 }
 
-/** The last digit has spare bits. Old libraries left them set, most ignore them, and ours would refuse the hash. */
+/**
+ * The last character of a bcrypt salt or key has unused bits, which some old libraries left set. Most libraries ignore
+ * them, but @node-rs/bcrypt would refuse the hash.
+ */
 function clearSpareBits(text: string, mask: number): string {
   return text.slice(0, -1) + BCRYPT_DIGITS[BCRYPT_DIGITS.indexOf(text.slice(-1)) & mask]
 }
@@ -20,7 +23,8 @@ function clearSpareBits(text: string, mask: number): string {
 async function derive(onThread: OnThread, kind: string, salt: string, password: string): Promise<Uint8Array> {
   const { algorithm, cost } = readKind(kind)
   if (algorithm === 'scrypt') {
-    // Better Auth: the salt is the hex text itself. NFKC is bounded for the same reason as our own NFC.
+    // Better Auth uses the salt's hex text without decoding it, and normalizes the password to NFKC. Very long text is
+    // left as it is, because normalizing it can take quadratic time.
     const text = password.length > 4096 ? password : password.normalize('NFKC')
     const options = { N: cost('n'), r: cost('r'), p: cost('p'), maxmem: 64 * 1024 * 1024 }
     return onThread('node:crypto', 'scryptSync')(text, salt, cost('l'), options)
@@ -46,7 +50,7 @@ async function derive(onThread: OnThread, kind: string, salt: string, password: 
   })
 }
 
-/** Checks the password as the hash's source did. Rejects if the hash is damaged. */
+/** Checks a password in the way of the system that made the hash. Rejects if the hash is damaged. */
 export async function verifyForeign(onThread: OnThread, stored: string, password: string): Promise<boolean> {
   const [kind = '', salt = '', key = ''] = stored.slice(IMPORTED.length).split('$')
   const { algorithm, cost } = readKind(kind)
@@ -60,7 +64,7 @@ export async function verifyForeign(onThread: OnThread, stored: string, password
   return onThread('@node-rs/bcrypt', 'verifySync')(Buffer.from(password).subarray(0, BCRYPT_BYTES), hash)
 }
 
-/** Costs what a real hash of this kind costs, and matches no password. */
+/** Makes a decoy hash, which takes as long to check as a real hash of this kind and matches no password. */
 export function foreignDecoy(kind: string): string {
   const { algorithm, cost } = readKind(kind)
   const random = (length: number): string => {
@@ -70,7 +74,10 @@ export function foreignDecoy(kind: string): string {
   return `${IMPORTED}${kind}$${random(16)}$${random(algorithm === 'bcrypt' ? 23 : cost('l'))}`
 }
 
-/** Whether a match leaves the real password open: bcrypt reads only 72 bytes, so a typo after them matches too. */
-export function matchIsLoose(stored: string, password: string): boolean {
+/**
+ * Whether the check may have ignored the end of the password. bcrypt reads only the first 72 bytes, so a password with
+ * a typo after them matches too.
+ */
+export function mayBeTruncated(stored: string, password: string): boolean {
   return stored.startsWith(`${IMPORTED}bcrypt`) && Buffer.byteLength(password) >= BCRYPT_BYTES
 }

@@ -12,19 +12,20 @@ declare module '../platform/decorator.ts' {
 }
 
 export interface KindCount {
-  /** Null for Keyturn's own. */
+  /** An imported hash's algorithm and cost, or null for Keyturn's own argon2id. */
   kind: string | null
   count: number
 }
 
-// The range and the order spell out the index on the kind, so that no plan walks back through all later events.
-const stamp = statement<{ seconds: number }, { stamp: string | null }>(
+// The subquery finds the latest import. It compares `kind` with a range and sorts by it, which makes Postgres use the
+// index on the event's kind. With `=`, it might scan backwards through every event since that import.
+const cacheKey = statement<{ seconds: number }, { key: string | null }>(
   (p) => sql`
     select case when (select min(hash_kind) from ${accounts}) is not null then concat_ws(' ',
       (select id from ${auditEvents} where kind >= 'user_imported' and kind <= 'user_imported'
         order by kind desc, at desc, id desc limit 1),
       floor(date_part('epoch', now()) / ${p.seconds}::int)
-    ) end as stamp`,
+    ) end as key`,
 )
 
 const count = statement<{ limit: number }, KindCount>(
@@ -36,15 +37,16 @@ const count = statement<{ limit: number }, KindCount>(
 function createHashKindStore() {
   return {
     /**
-     * Two index probes that say whether counting again is worth it. The stamp changes with every import, and every
-     * `seconds` by the database's clock, so replicas count together. Null while no imported hash remains.
+     * A value that changes whenever `count` should run again: after every import, and every `seconds`. It goes by the
+     * database's clock, so that all replicas count again at the same time, and it costs only two index lookups. It is
+     * null when no imported hash remains.
      */
-    async stamp(on: Executor, seconds: number): Promise<string | null> {
-      const [row] = await stamp(on, { seconds })
-      return row?.stamp ?? null
+    async cacheKey(on: Executor, seconds: number): Promise<string | null> {
+      const [row] = await cacheKey(on, { seconds })
+      return row?.key ?? null
     },
 
-    /** The commonest kinds of stored hash. It reads every account. */
+    /** Counts the accounts that have each of the commonest kinds of hash. It reads the whole table. */
     count: (on: Executor, limit: number): Promise<KindCount[]> => count(on, { limit }),
   }
 }

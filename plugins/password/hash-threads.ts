@@ -12,7 +12,10 @@ type Remote<Fn> = Fn extends (...args: infer Args) => infer Result
   ? (...args: Args) => Promise<Result extends Buffer ? Uint8Array : Result>
   : never
 
-/** Gives a library's synchronous function as one that runs on a thread. A Problem means that the thread failed. */
+/**
+ * Wraps a library's synchronous function so that it runs on a worker thread. The call rejects with a Problem if the
+ * thread failed, and with the function's own error if that threw.
+ */
 export type OnThread = <Library extends keyof Libraries, Name extends keyof Libraries[Library]>(
   library: Library,
   name: Name,
@@ -20,11 +23,14 @@ export type OnThread = <Library extends keyof Libraries, Name extends keyof Libr
 
 interface Thread {
   worker: Worker
-  /** In the order in which they were sent, which is that of the answers. */
+  /** The unanswered calls, oldest first. A thread answers them in that order. */
   calls: { resolve(result: unknown): void; reject(error: unknown): void }[]
 }
 
-/** Text rather than a file, so that it is found wherever this module runs from. `null` ends the thread. */
+/**
+ * The code that each thread runs. It is a string so that no build has to ship a separate file for it. The message
+ * `null` ends the thread.
+ */
 const PROGRAM = `
   const { parentPort, workerData } = require('node:worker_threads')
   const load = require('node:module').createRequire(workerData)
@@ -40,8 +46,9 @@ const PROGRAM = `
 const broken = (cause: string): Problem => new Problem('unavailable', { reason: `hashing thread: ${cause}` })
 
 /**
- * Up to `count` threads, each started when first needed. Not libuv's pool: that has four threads on any machine, DNS,
- * files and signature checks need them too, and it cannot be handed the next hash without starting it.
+ * A pool of up to `count` worker threads, each started when first needed. The libraries' own async functions would run
+ * on libuv's pool, which by default has four threads on any machine. No more than four hashes could run at once there,
+ * and DNS lookups, file reads and signature checks would wait behind them.
  */
 export function createHashThreads(count: number): { onThread: OnThread; close(): void } {
   const threads = new Set<Thread>()
@@ -49,7 +56,8 @@ export function createHashThreads(count: number): { onThread: OnThread; close():
   let closed = false
 
   function start(): Thread {
-    // What the host preloads through NODE_OPTIONS stays out, unless it is Yarn's only way to find a package.
+    // An empty environment keeps modules that the host app preloads through NODE_OPTIONS off the thread. Yarn
+    // Plug'n'Play is the exception, because it needs its preload to find any package.
     const env = process.versions.pnp ? process.env : {}
     const worker = new Worker(PROGRAM, { eval: true, execArgv: [], env, workerData: import.meta.url })
     const thread: Thread = { worker, calls: [] }
@@ -71,10 +79,10 @@ export function createHashThreads(count: number): { onThread: OnThread; close():
   function threadFor(library: string): Thread {
     if (closed) throw broken('the server is stopping')
     try {
-      // Held by this thread too, a native library is never unloaded under a thread that is ending.
+      // Loading a native library on the main thread too keeps it from being unloaded while a worker is ending.
       load(library)
-      const [freest] = [...threads].sort((a, b) => a.calls.length - b.calls.length)
-      return freest && (freest.calls.length === 0 || threads.size === count) ? freest : start()
+      const [leastBusy] = [...threads].sort((a, b) => a.calls.length - b.calls.length)
+      return leastBusy && (leastBusy.calls.length === 0 || threads.size === count) ? leastBusy : start()
     } catch (error) {
       throw broken((error as Error).message)
     }
@@ -94,7 +102,7 @@ export function createHashThreads(count: number): { onThread: OnThread; close():
       (...args: unknown[]) =>
         send(library, name, args)) as OnThread,
 
-    /** Calls that were sent are still answered. */
+    /** Refuses new calls, and ends each thread once it has answered the calls that it already has. */
     close(): void {
       for (const { worker } of threads) worker.postMessage(null)
       closed = true

@@ -14,11 +14,14 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['settings', 'metrics'] as const
 
-/** argon2id. Not settings, so that nobody can trade the protection away for a faster login. */
+/** The argon2id parameters. They are not settings, so that nobody can weaken them for a faster login. */
 export const ARGON2 = { memoryCost: 19_456, timeCost: 2, parallelism: 1, outputLen: 32 } as const
 const PREFIX = `$argon2id$v=19$m=${ARGON2.memoryCost},t=${ARGON2.timeCost},p=${ARGON2.parallelism}$`
 
-/** NFC takes quadratic time on a run of combining marks. Text this long is no valid password in any form. */
+/**
+ * Normalizes to Unicode NFC, so that a password matches however a keyboard encodes its accents. Text far too long to be
+ * a valid password is left as it is, because NFC takes quadratic time on a run of combining marks.
+ */
 export function normalizePassword(password: string): string {
   return password.length > 4096 ? password : password.normalize('NFC')
 }
@@ -35,7 +38,7 @@ function createPasswordHasher(app: With<typeof NEEDS>) {
   app.addHook('onClose', async () => close())
   const hash = onThread('@node-rs/argon2', 'hashSync')
   const verify = onThread('@node-rs/argon2', 'verifySync')
-  // Costs what a real hash costs, and matches no password.
+  // This decoy hash takes as long to check as a real one, and matches no password.
   const decoy = `${PREFIX}${randomBase64(16)}$${randomBase64(ARGON2.outputLen)}`
 
   const capacity = threads + settings.hashQueueLimit
@@ -52,7 +55,10 @@ function createPasswordHasher(app: With<typeof NEEDS>) {
   return {
     decoy,
 
-    /** Wraps a flow that strangers can make hash. A flood is then refused before its queries crowd out other requests. */
+    /**
+     * Wraps an operation that hashes a password for callers who are not signed in. When as many are under way as the
+     * hash queue can hold, further calls fail with `busy` at once, before their queries can slow down other requests.
+     */
     withLoadShedding<Args extends unknown[], Result>(flow: (...args: Args) => Promise<Result>): typeof flow {
       return async (...args) => {
         if (admitted >= capacity) throw new Problem('busy')
@@ -65,7 +71,9 @@ function createPasswordHasher(app: With<typeof NEEDS>) {
       }
     },
 
-    /** A dummy with the cost of an imported kind of hash, or for null, of our own. */
+    /**
+     * A decoy hash that takes as long to check as an imported hash of this kind. Null stands for Keyturn's own kind.
+     */
     async decoyOf(kind: string | null): Promise<string> {
       return kind === null ? decoy : (await foreign()).foreignDecoy(kind)
     },
@@ -77,18 +85,22 @@ function createPasswordHasher(app: With<typeof NEEDS>) {
     verify(stored: string, password: string): Promise<boolean> {
       return queue.run(() =>
         verifyAny(stored, password).catch((error: unknown) => {
-          // That says nothing about the password, and must not count as a wrong one.
+          // A Problem means that the hashing thread failed, which must not count as a wrong password.
           if (error instanceof Problem) throw error
-          // Any other answer, or a quicker one, would show that the account exists.
+          // The stored hash is damaged. The decoy is checked instead, because an error or a quicker answer would show
+          // that the account exists.
           log.error('A stored password hash is unreadable; its owner must reset the password.')
           return verify(decoy, password)
         }),
       )
     },
 
-    /** After a match: whether a new hash of what was typed is sure to admit the owner's real password. */
+    /**
+     * Whether a hash of `password`, which has just matched `stored`, may replace it. It may not if only the start of
+     * the password was checked: a typo in the rest would then lock the owner out.
+     */
     async mayReplace(stored: string, password: string): Promise<boolean> {
-      return !stored.startsWith(IMPORTED) || !(await foreign()).matchIsLoose(stored, password)
+      return !stored.startsWith(IMPORTED) || !(await foreign()).mayBeTruncated(stored, password)
     },
 
     isCurrent(stored: string): boolean {

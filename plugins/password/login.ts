@@ -34,9 +34,10 @@ function createPasswordLogin({
     password: string,
     origin: RequestOrigin,
   ): Promise<Verdict<[Account, Outcome]>> {
-    // Picked for every address, so that picking it takes no longer for an unknown one.
+    // A decoy hash is picked even if the account exists, so that this step takes the same time for every address.
     const decoy = await decoyHashes.for(email)
-    // Exactly one verify, before anything that depends on the account: a shorter branch would show who exists.
+    // Every login checks exactly one hash before it can be refused here. A quicker refusal would show which addresses
+    // have accounts.
     const matches = await passwordHasher.verify(account?.passwordHash ?? decoy, password)
 
     if (!account) return { subjectId: null, refusal: registering ? 'not_verified' : 'unknown_address' }
@@ -46,7 +47,10 @@ function createPasswordLogin({
     return { subjectId, accept: async (tx) => [account, await sessions.open(tx, evidenceOf(account), origin)] }
   }
 
-  /** Only after success: a second hash on a locked account would show that the password was right. */
+  /**
+   * Replaces an imported or outdated hash with a current one. Call it only after the login has succeeded: on a locked
+   * account, the time taken by a second hash would show that the password was right.
+   */
   async function upgradeHash({ subjectId, passwordHash }: Account, password: string): Promise<void> {
     if (!passwordHash || passwordHasher.isCurrent(passwordHash)) return
     try {

@@ -15,7 +15,7 @@ const NEEDS = ['settings'] as const
 const MIN_LENGTH = 12
 const MAX_LENGTH = 1024
 
-function spells(email: string, password: string): boolean {
+function isEmailAddress(email: string, password: string): boolean {
   try {
     return normalizeEmail(password) === email
   } catch {
@@ -27,7 +27,9 @@ const lettersOf = (text: string): string => normalizePassword(text).toLowerCase(
 
 function createPasswordPolicy({ settings }: With<typeof NEEDS>) {
   const names = ['Keyturn', settings.productName, new URL(settings.publicUrl).hostname].map(lettersOf)
-  /** As in `Keyturn-2030!`. A name among other words is fine. */
+  /**
+   * True if the password's only letters are the site's name, as in `Keyturn-2030!`. A name among other words is fine.
+   */
   const isOnlyAName = (letters: string): boolean =>
     letters !== '' && names.some((name) => letters.replaceAll(name, '') === '')
 
@@ -35,14 +37,14 @@ function createPasswordPolicy({ settings }: With<typeof NEEDS>) {
   const common = new Set(readFileSync(new URL('common-passwords.txt', import.meta.url), 'utf8').split(/\r?\n/))
 
   return {
-    /** For new passwords only: login applies no policy. */
+    /** Throws if a new password breaks a rule. Login does not call this, so existing passwords keep working. */
     check(password: string, email: string, field = 'password'): void {
       const normal = normalizePassword(password)
       const length = [...normal].length
       const complaint =
         (length < MIN_LENGTH && `must have at least ${MIN_LENGTH} characters`) ||
         (length > MAX_LENGTH && `must have at most ${MAX_LENGTH} characters`) ||
-        (spells(email, normal) && 'must not be the email address') ||
+        (isEmailAddress(email, normal) && 'must not be the email address') ||
         (common.has(normal.toLowerCase()) && 'is one of the most common passwords; choose another') ||
         (isOnlyAName(lettersOf(normal)) && 'must be more than the name of this site with digits or signs')
       if (complaint) throw badField('password_refused', field, complaint)

@@ -11,7 +11,7 @@ const salted = { salt: base64(16), key: base64(64) }
 const argon2 = { type: 'id', version: '1.3', memory: 7168, iterations: 5, parallelism: 1, ...salted }
 const read = (text) => readForeignHash(text) as { passwordHash: string; hashKind: string }
 
-t.test('each kind admits its password, and neither another nor any against its dummy', async (t) => {
+t.test('each kind admits its password, and neither another nor any against its decoy', async (t) => {
   for (const [name, [text, password, kind]] of Object.entries(VECTORS)) {
     const { passwordHash, hashKind } = read(text)
     t.equal(hashKind, kind, name)

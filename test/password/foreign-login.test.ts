@@ -63,7 +63,7 @@ t.test('from the first login on, an unknown address gets one verify of a stored 
   t.notOk(k.logs.some((line) => /unreadable/.test(line.msg)))
 })
 
-t.test('dummies follow the stored proportions, and few addresses move when those drift', async (t) => {
+t.test('decoy hashes follow the stored proportions, and few addresses move when those drift', async (t) => {
   const k = await startApp(t)
   await plant(k, undefined, 10)
   t.equal(share(await picks(k), 'own'), 1)
