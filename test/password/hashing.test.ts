@@ -43,34 +43,15 @@ t.test('what the host preloads does not run on the threads', async (t) => {
   close()
 })
 
-function queueOf(count) {
-  const queue = createHashQueue(1, 100)
+t.test('the queue counts its hashes, refuses one too many, and passes each result on at once', async (t) => {
+  const queue = createHashQueue(1, 19)
   const [finishers, answered] = [[], []]
-  const results = Array.from({ length: count }, (_, i) =>
-    queue.run(() => new Promise((finish) => finishers.push(finish))).then(() => answered.push(i)),
-  )
-  async function finish(some) {
-    for (let i = 0; i < some; i++) {
-      // No timer can fire in between.
-      while (finishers.length === 0) await null
-      finishers.shift()()
-    }
-    for (let i = 0; i < 100; i++) await null
-  }
-  return { queue, results, answered, finish }
-}
-
-t.test('a result is held only while other hashes wait, and never for long', async (t) => {
-  const quiet = queueOf(2)
-  await quiet.finish(1)
-  t.same(quiet.answered, [0])
-
-  const busy = queueOf(20)
+  for (let i = 0; i < 20; i++)
+    queue.run(() => new Promise((finish) => finishers.push(finish))).then(() => answered.push(i))
   await setImmediate()
-  t.same([busy.queue.running(), busy.queue.waiting()], [1, 19])
-  await busy.finish(5)
-  t.same(busy.answered, [])
-  await busy.finish(2)
-  t.same(busy.answered, [0, 1, 2, 3, 4, 5])
-  await t.resolves(busy.results[6], 'though no further hash ever ends')
+  t.same([queue.running(), queue.waiting()], [1, 19])
+  await t.rejects(queue.run(setImmediate), { code: 'busy' })
+  finishers[0]()
+  await setImmediate()
+  t.same(answered, [0])
 })
