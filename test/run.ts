@@ -10,7 +10,7 @@ import { runFile } from './support/run-file.ts'
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url))
 /** Started first, so that the run does not end with one long file and idle cores. */
-const SLOW = /deploy|openapi|command-line|export-|client-|pages-|process|plugin|legacy-writer|races/
+const SLOW = /\b(deploy|client|pages|races|cli)\/|\/(openapi|plugin|process|legacy-writer|export-[\w-]+)\.test/
 /** These work against the server's own time limits, which other files' load would trip. */
 const ALONE = /\b(flood|running)\.test/
 /** One more than there are cores, because many files spend their time waiting. */
@@ -18,7 +18,7 @@ const JOBS = Number(process.env.TEST_JOBS) || Math.min(availableParallelism() + 
 
 function findTestFiles() {
   const names = readdirSync('test', { recursive: true, encoding: 'utf8' })
-  return names.filter((name) => name.endsWith('.test.ts')).map((name) => join('test', name))
+  return names.filter((name) => /\.test\.tsx?$/.test(name)).map((name) => join('test', name))
 }
 
 /** The samples are kept outside the repository. A run of their tests alone goes ahead without them, and shows the skips. */
@@ -42,9 +42,11 @@ const files = withoutMissingSamples(process.argv.length > 2 ? process.argv.slice
   (a, b) => Number(SLOW.test(b)) - Number(SLOW.test(a)) || a.localeCompare(b),
 )
 const [tree, cluster] = await Promise.all([
-  compileTree(ROOT),
+  // esbuild has printed a build error already, with its file and line.
+  compileTree(ROOT).catch((error) => console.error(error.errors ? 'The build failed, so no test ran.' : error)),
   !process.env.TEST_DATABASE_URL && hasPostgres() ? startCluster() : undefined,
 ])
+if (!tree) process.exit(1)
 process.env.TEST_SOURCE_ROOT = ROOT
 // Node.js 22 and later keep bytecode here, for the processes that follow.
 process.env.NODE_COMPILE_CACHE ??= join(tree, '.bytecode')

@@ -1,64 +1,75 @@
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { build, transform } from 'esbuild'
+import { type BuildOptions, build, type Plugin } from 'esbuild'
 import { bundle } from '../../scripts/bundle.ts'
 import { INLINED, otherPackagesStayOut } from '../../scripts/bundle-server.ts'
 
 const LEFT_OUT = /^(node_modules|dist|\..*)$/
-const RELATIVE_IMPORT = /\b(from |import |import\()"(\.\.?\/[^"]*)\.ts"/g
-const PACKAGE_IMPORT = /\b(from |import\()"([^."][^"]*)"/g
+const SOURCE = /(?<!\.d)\.tsx?$/
 
-export const compiledName = (file: string) => file.replace(/\.ts$/, '.js')
+export const compiledName = (file: string) => file.replace(SOURCE, '.js')
 
-async function compile(source: string, copy: string, locate: (specifier: string) => string) {
-  const javascript = await transform(readFileSync(copy, 'utf8'), {
-    loader: 'ts',
-    target: `node${process.versions.node}`,
-    sourcefile: source,
-    sourcemap: 'inline',
-    sourcesContent: false,
-  }).then(
-    ({ code }) =>
-      code.replace(RELATIVE_IMPORT, '$1"$2.js"').replace(PACKAGE_IMPORT, (_, lead, name) => `${lead}"${locate(name)}"`),
-    // A file that does not parse fails the tests that import it, and no others.
-    ({ message }) => `throw new SyntaxError(${JSON.stringify(message)})`,
-  )
-  writeFileSync(compiledName(copy), javascript)
+/** Copies all but the TypeScript files, such as migrations and fixtures, and returns the paths of the TypeScript files. */
+function copyAssets(root: string, tree: string) {
+  const sources: string[] = []
+  function filter(path: string) {
+    if (path !== root && LEFT_OUT.test(basename(path))) return false
+    if (SOURCE.test(path)) sources.push(path)
+    return !SOURCE.test(path)
+  }
+  cpSync(root, tree, { recursive: true, filter })
+  return sources
 }
 
 /**
- * A copy of the working tree with JavaScript beside each TypeScript file, deleted when this process exits.
- * A loader costs every process that starts through it seconds, and the suite starts hundreds.
+ * Builds the working tree into a temporary folder of the same layout, which is deleted when this process exits.
+ * A TypeScript loader would add seconds to the start of every process, and the suite starts hundreds.
  */
 export async function compileTree(root: string) {
   const tree = mkdtempSync(join(tmpdir(), 'keyturn-compiled-'))
   process.on('exit', () => rmSync(tree, { recursive: true, force: true }))
-  cpSync(root, tree, { recursive: true, filter: (path) => path === root || !LEFT_OUT.test(basename(path)) })
-  const sources = readdirSync(tree, { recursive: true, encoding: 'utf8' }).filter((name) => /(?<!\.d)\.ts$/.test(name))
-  // The packages that the build inlines are bundled here too: loading them module by module is half of a start.
+  const common: BuildOptions = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', logLevel: 'error' }
   const inlined = new Set<string>()
-  function locate(specifier: string) {
-    if (!INLINED.test(specifier)) return specifier
-    inlined.add(specifier)
-    return pathToFileURL(join(tree, '.inlined', `${specifier}.js`)).href
+
+  // Each source file stays a module of its own, so that `import.meta.url` finds what lies beside it. JSON is bundled.
+  const separateModules: Plugin = {
+    name: 'separate-modules',
+    setup: (bundler) =>
+      bundler.onResolve({ filter: /^[^/]/ }, ({ path, kind }) => {
+        if (kind === 'entry-point' || path.endsWith('.json')) return undefined
+        if (!INLINED.test(path)) return { path: path.startsWith('.') ? compiledName(path) : path, external: true }
+        inlined.add(path)
+        return { path: pathToFileURL(join(tree, '.inlined', `${path}.js`)).href, external: true }
+      }),
   }
-  await Promise.all([bundle(), ...sources.map((name) => compile(join(root, name), join(tree, name), locate))])
   await build({
-    absWorkingDir: root,
-    entryPoints: [...inlined].map((specifier) => ({ in: specifier, out: specifier })),
-    outdir: join(tree, '.inlined'),
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    platform: 'node',
-    plugins: [otherPackagesStayOut],
+    ...common,
+    entryPoints: copyAssets(root, tree),
+    outbase: root,
+    outdir: tree,
+    target: `node${process.versions.node}`,
+    tsconfigRaw: { compilerOptions: { jsx: 'react-jsx', jsxImportSource: 'preact' } },
+    sourcemap: 'inline',
+    sourcesContent: false,
+    plugins: [separateModules],
   })
+  await Promise.all([
+    bundle(),
+    // As in the shipped build, the packages that are slow to load module by module are bundled.
+    build({
+      ...common,
+      entryPoints: [...inlined].map((specifier) => ({ in: specifier, out: specifier })),
+      outdir: join(tree, '.inlined'),
+      splitting: true,
+      plugins: [otherPackagesStayOut],
+    }),
+  ])
   symlinkSync(join(root, 'node_modules'), join(tree, 'node_modules'))
   cpSync(join(root, 'dist/browser'), join(tree, 'dist/browser'), {
     recursive: true,
-    // Not the drafts of another run, which may be gone before they are copied.
+    // Another run may be writing its temporary files here, and they may be gone before they are copied.
     filter: (path) => !/\.\d+$/.test(path),
   })
   return tree
