@@ -2,6 +2,7 @@ import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jos
 import { Problem } from './plugins/platform/errors.ts'
 import { type Admission, admit, checkAdmission, type Principal } from './plugins/sessions/principal.ts'
 import { type Claims, hasCanonicalSignature, principalOf, verifyOptions } from './plugins/sessions/token-claims.ts'
+import { parseBearer } from './routes/http/bearer.ts'
 
 export type { Admission, Principal } from './plugins/sessions/principal.ts'
 export { Problem }
@@ -38,8 +39,9 @@ export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: Verif
     })
 
   return async (token = '', admission = {}) => {
-    if (!hasCanonicalSignature(token)) throw new Problem('invalid_token', { reason: 'missing or malformed signature' })
-    const { payload } = await jwtVerify<Claims>(token.replace(/^Bearer +/i, ''), keys, rules).catch((error: Error) => {
+    const jwt = parseBearer(token)?.token ?? token
+    if (!hasCanonicalSignature(jwt)) throw new Problem('invalid_token', { reason: 'missing or malformed signature' })
+    const { payload } = await jwtVerify<Claims>(jwt, keys, rules).catch((error: Error) => {
       throw error instanceof Problem ? error : new Problem('invalid_token', { reason: error.message })
     })
     const { allow = defaults.allow, assurance = defaults.assurance } = admission

@@ -1,3 +1,14 @@
+import type {
+  AddedPasskey,
+  Factors,
+  Passkey,
+  Profile,
+  Proof,
+  RecoveryCodes,
+  Session,
+  SessionList,
+  TotpSetup,
+} from './client/api.ts'
 import { hasStatus } from './client/error.ts'
 import { createSend } from './client/http.ts'
 import { ceremony, requirePasskeys } from './client/passkey.ts'
@@ -5,7 +16,7 @@ import { createSession, type User } from './client/session.ts'
 import { type ClientStorage, database } from './client/store.ts'
 
 export { KeyturnError, type Problem } from './client/error.ts'
-export type { ClientStorage, User }
+export type { ClientStorage, Factors, Passkey, Profile, Proof, Session, User }
 
 export interface ClientOptions {
   /** The server's PUBLIC_URL. */
@@ -15,46 +26,6 @@ export interface ClientOptions {
   /** Keeps the refresh token here instead of in a cookie: for Node and mobile apps. Packaged apps default to IndexedDB. */
   storage?: ClientStorage
   fetch?: typeof fetch
-}
-
-export interface Profile {
-  id: string
-  email: string
-  emailVerified: boolean
-  createdAt: string
-}
-
-export interface Session {
-  id: string
-  current: boolean
-  device: string
-  userAgent: string | null
-  address: string | null
-  assurance: User['assurance']
-  authenticatedAt: string
-  lastUsedAt: string
-}
-
-export interface Passkey {
-  id: string
-  name: string
-  /** By a password reset. It does not work until it is confirmed. */
-  suspended: boolean
-  createdAt: string
-  lastUsedAt: string | null
-}
-
-export interface Factors {
-  totp: boolean
-  recoveryCodesLeft: number
-  passkeys: Passkey[]
-}
-
-/** An account with a second factor needs `code` too, unless a multi-factor session began within five minutes. */
-export interface Proof {
-  password: string
-  /** A TOTP or recovery code. */
-  code?: string
 }
 
 export interface Client {
@@ -97,13 +68,13 @@ export interface Client {
 
   factors(): Promise<Factors>
   /** Nothing is on before `confirmTotp`. `uri` is for a QR code. */
-  beginTotp(proof: Proof): Promise<{ secret: string; uri: string }>
+  beginTotp(proof: Proof): Promise<TotpSetup>
   /** Resolves to the recovery codes, which cannot be read again. */
   confirmTotp(code: string): Promise<string[]>
   removeTotp(proof: Proof): Promise<void>
   replaceRecoveryCodes(proof: Proof): Promise<string[]>
   /** Without a name, it is named after the device. */
-  addPasskey(proof: Proof, name?: string): Promise<Pick<Passkey, 'id' | 'name'>>
+  addPasskey(proof: Proof, name?: string): Promise<AddedPasskey>
   renamePasskey(id: string, name: string): Promise<void>
   /** Lifts a suspension. */
   confirmPasskey(id: string, proof: Proof): Promise<void>
@@ -160,7 +131,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     }
 
   const recoveryCodes = async (path: string, body: object): Promise<string[]> =>
-    (await account<{ recoveryCodes: string[] }>('POST', path, body)).recoveryCodes
+    (await account<RecoveryCodes>('POST', path, body)).recoveryCodes
 
   const passkey = (id: string): string => `/passkeys/${encodeURIComponent(id)}`
 
@@ -217,7 +188,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     confirmEmail: link('confirm-email', false),
 
     profile: () => account('GET', ''),
-    sessions: async () => (await account<{ sessions: Session[] }>('GET', '/sessions')).sessions,
+    sessions: async () => (await account<SessionList>('GET', '/sessions')).sessions,
     async endSession(id) {
       // An empty id would leave the path that ends all the other sessions.
       await account('DELETE', `/sessions/${encodeURIComponent(id || '-')}`)

@@ -1,3 +1,4 @@
+import type { Profile, Session, TokenResponse } from './api.ts'
 import { stopwatch } from './clock.ts'
 import { createCrossOriginLock, type LockedStore } from './cross-origin-lock.ts'
 import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './error.ts'
@@ -6,12 +7,7 @@ import { createLock, type Lease } from './lock.ts'
 import { createStorageLock } from './storage-lock.ts'
 import { type ClientStorage, createStore } from './store.ts'
 
-export interface User {
-  id: string
-  email: string
-  emailVerified: boolean
-  assurance: 'single_factor' | 'multi_factor'
-}
+export interface User extends Pick<Profile, 'id' | 'email' | 'emailVerified'>, Pick<Session, 'assurance'> {}
 
 interface Access {
   token: string
@@ -61,7 +57,7 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
   async function obtain(lease: Lease, path: string, body: object, device?: boolean): Promise<Access> {
     lease.check()
     const age = stopwatch()
-    const answer = await send<{ accessToken: string; expiresIn: number; refreshToken?: string }>(path, {
+    const answer = await send<TokenResponse>(path, {
       body,
       device,
       signal: lease.signal,

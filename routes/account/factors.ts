@@ -1,10 +1,8 @@
 import { Type } from 'typebox'
-import { Code, Empty, Factors, Proof } from '../http/schemas.ts'
+import { Code, Empty, Factors, Proof, RecoveryCodes, TotpSetup } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
-
-const RecoveryCodes = Type.Object({ recoveryCodes: Type.Array(Type.String()) }, { description: 'Shown this once.' })
 
 export default routes((app) => {
   const { totpEnrolment } = app
@@ -23,7 +21,7 @@ export default routes((app) => {
       schema: {
         summary: 'Begin to set up an authenticator app.',
         body: Proof,
-        response: { 200: Type.Object({ secret: Type.String(), uri: Type.String() }) },
+        response: { 200: TotpSetup },
       },
     },
     (request) => totpEnrolment.begin(caller(request), request.body),

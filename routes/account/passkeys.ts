@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { Credential, Empty, Proof, Uuid, WebauthnOptions } from '../http/schemas.ts'
+import { AddedPasskey, Credential, Empty, Proof, Uuid, WebauthnOptions } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
@@ -23,7 +23,7 @@ export default routes((app) => {
       schema: {
         summary: 'Add the passkey that the browser made. It is named after the device unless you name it.',
         body: Type.Object({ credential: Credential, name: Type.Optional(Name) }),
-        response: { 200: Type.Object({ id: Type.String(), name: Type.String() }) },
+        response: { 200: AddedPasskey },
       },
     },
     (request) => passkeys.add(caller(request), request.body),

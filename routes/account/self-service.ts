@@ -1,13 +1,8 @@
 import { Type } from 'typebox'
-import { Email, Empty, NewPassword, Password, Proof, SessionList, Timestamp, Uuid } from '../http/schemas.ts'
+import { Email, Empty, NewPassword, Password, Profile, Proof, SessionList, Uuid } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
-
-const Profile = Type.Object(
-  { id: Type.String(), email: Email, emailVerified: Type.Boolean(), createdAt: Timestamp },
-  { description: 'The caller’s account.' },
-)
 
 export default routes((app) => {
   const { selfService, emailChange } = app
@@ -21,7 +16,7 @@ export default routes((app) => {
 
   app.get(
     '/sessions',
-    { config, schema: { summary: 'List your sessions.', response: { 200: Type.Object({ sessions: SessionList }) } } },
+    { config, schema: { summary: 'List your sessions.', response: { 200: SessionList } } },
     async (request) => {
       const { subject, authenticationId } = caller(request).principal
       return { sessions: await selfService.sessions(subject.id, authenticationId) }

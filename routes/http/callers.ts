@@ -11,6 +11,7 @@ import {
   type RequestOrigin,
 } from '../../plugins/platform/request-origin.ts'
 import { type Admission, admit, type Principal } from '../../plugins/sessions/principal.ts'
+import { parseBearer } from './bearer.ts'
 
 declare module '../../plugins/platform/decorator.ts' {
   interface Decorators {
@@ -67,7 +68,7 @@ function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
 
     /** Checks the bearer token, and throws unless its holder is admitted. */
     async admit(request: FastifyRequest, admission: Admission): Promise<Principal> {
-      const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1]
+      const token = parseBearer(request.headers.authorization)?.token
       if (!token) throw new Problem('invalid_token')
       const admitted = admit(await authentication.authenticate(token, request.headers['user-agent']), admission)
       principals.set(request, admitted)

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http'
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
 import { badField, Problem, type ProblemCode, toProblem } from '../../plugins/platform/errors.ts'
+import { parseBearer } from './bearer.ts'
 
 const FRAMEWORK_CODES: Record<number, ProblemCode> = {
   404: 'not_found',
@@ -41,7 +42,7 @@ export function asProblem(error: unknown): Problem {
 function challengeFor({ code, statusCode }: Problem, { headers }: FastifyRequest): string | undefined {
   if (code === 'forbidden' || code === 'insufficient_assurance') return 'Bearer error="insufficient_scope"'
   if (code === 'invalid_client') return 'Basic realm="oauth"'
-  if (code === 'invalid_token' && /^Bearer /i.test(headers.authorization ?? '')) return 'Bearer error="invalid_token"'
+  if (code === 'invalid_token' && parseBearer(headers.authorization)) return 'Bearer error="invalid_token"'
   return statusCode === 401 ? 'Bearer realm="keyturn"' : undefined
 }
 

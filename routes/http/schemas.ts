@@ -52,19 +52,25 @@ export const PrincipalResponse = Type.Object(
   { description: 'Who holds the token.' },
 )
 
-export const SessionList = Type.Array(
-  Type.Object({
-    id: Type.String(),
-    current: Type.Boolean(),
-    device: Type.String({ description: 'From the User-Agent, which the client chose: show it as text.' }),
-    userAgent: NullableText,
-    address: NullableText,
-    assurance: Type.Enum(['single_factor', 'multi_factor'], { type: 'string' }),
-    authenticatedAt: Timestamp,
-    lastUsedAt: Type.String({ format: 'date-time', description: 'The last refresh.' }),
-  }),
-  { description: 'The 200 most recently used, at most.' },
+export const Profile = Type.Object(
+  { id: Type.String(), email: Email, emailVerified: Type.Boolean(), createdAt: Timestamp },
+  { description: 'The caller’s account.' },
 )
+
+export const Session = Type.Object({
+  id: Type.String(),
+  current: Type.Boolean(),
+  device: Type.String({ description: 'From the User-Agent, which the client chose: show it as text.' }),
+  userAgent: NullableText,
+  address: NullableText,
+  assurance: Type.Enum(['single_factor', 'multi_factor'], { type: 'string' }),
+  authenticatedAt: Timestamp,
+  lastUsedAt: Type.String({ format: 'date-time', description: 'The last refresh.' }),
+})
+
+export const SessionList = Type.Object({
+  sessions: Type.Array(Session, { description: 'The 200 most recently used, at most.' }),
+})
 
 export const Code = Type.String({ description: 'A TOTP or recovery code. Spaces and hyphens do not count.' })
 
@@ -86,19 +92,30 @@ export const WebauthnOptions = Type.Unsafe<object>({
   description: 'The `publicKey` options for `navigator.credentials`, in their JSON form.',
 })
 
+export const Passkey = Type.Object({
+  id: Type.String(),
+  name: Type.String(),
+  suspended: Type.Boolean({
+    description: 'A password reset suspends a passkey. It does not work until it is confirmed.',
+  }),
+  createdAt: Timestamp,
+  lastUsedAt: NullableText,
+})
+
+export const AddedPasskey = Type.Object({ id: Type.String(), name: Type.String() })
+
 export const Factors = Type.Object({
   totp: Type.Boolean(),
   recoveryCodesLeft: Type.Integer(),
-  passkeys: Type.Array(
-    Type.Object({
-      id: Type.String(),
-      name: Type.String(),
-      suspended: Type.Boolean(),
-      createdAt: Timestamp,
-      lastUsedAt: NullableText,
-    }),
-  ),
+  passkeys: Type.Array(Passkey),
 })
+
+export const TotpSetup = Type.Object({ secret: Type.String(), uri: Type.String() })
+
+export const RecoveryCodes = Type.Object(
+  { recoveryCodes: Type.Array(Type.String()) },
+  { description: 'Shown this once.' },
+)
 
 export const ProblemResponse = Type.Object({
   type: Type.String(),

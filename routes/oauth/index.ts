@@ -2,6 +2,7 @@ import type { FastifyRequest } from 'fastify'
 import { Type } from 'typebox'
 import { Problem } from '../../plugins/platform/errors.ts'
 import { principalOf } from '../../plugins/sessions/token-claims.ts'
+import { parseBearer } from '../http/bearer.ts'
 import { routes } from '../http/scope.ts'
 import { type BodyCredentials, credentialsOf } from './credentials.ts'
 import protocol, { FORM } from './protocol.ts'
@@ -42,7 +43,7 @@ export default routes(async (app) => {
   /** RFC 7662 §2.1 and §2.3: client credentials or a service's own access token. Any other token is a 401. */
   async function requireService(request: FastifyRequest, body: BodyCredentials): Promise<void> {
     const header = request.headers.authorization
-    const bearer = body.client_secret ? undefined : /^Bearer +(\S+)$/i.exec(header ?? '')?.[1]
+    const bearer = body.client_secret ? undefined : parseBearer(header)?.token
     if (!bearer) await clientCredentials.authenticate(credentialsOf(header, body), callers.origin(request))
     else if ((await authentication.liveClaims(bearer))?.assurance !== 'service') throw new Problem('invalid_token')
   }

@@ -1,0 +1,76 @@
+// Generated from routes/http/schemas.ts by `npm run client-types`. Do not edit it by hand.
+
+/** A new access token. */
+export interface TokenResponse {
+  accessToken: string
+  tokenType: 'Bearer'
+  /** Seconds. */
+  expiresIn: number
+  /** Only with the body transport. */
+  refreshToken?: string
+  /** From a sign-in with the body transport. Keep it, and send it with later ones. */
+  deviceToken?: string
+}
+
+/** The caller’s account. */
+export interface Profile {
+  id: string
+  email: string
+  emailVerified: boolean
+  createdAt: string
+}
+
+export interface Session {
+  id: string
+  current: boolean
+  /** From the User-Agent, which the client chose: show it as text. */
+  device: string
+  userAgent: string | null
+  address: string | null
+  assurance: 'single_factor' | 'multi_factor'
+  authenticatedAt: string
+  /** The last refresh. */
+  lastUsedAt: string
+}
+
+export interface SessionList {
+  /** The 200 most recently used, at most. */
+  sessions: Session[]
+}
+
+/** An account with a second factor also needs `code`, or a multi-factor session under five minutes old. */
+export interface Proof {
+  password: string
+  /** A TOTP or recovery code. Spaces and hyphens do not count. */
+  code?: string
+}
+
+export interface Passkey {
+  id: string
+  name: string
+  /** A password reset suspends a passkey. It does not work until it is confirmed. */
+  suspended: boolean
+  createdAt: string
+  lastUsedAt: string | null
+}
+
+export interface AddedPasskey {
+  id: string
+  name: string
+}
+
+export interface Factors {
+  totp: boolean
+  recoveryCodesLeft: number
+  passkeys: Passkey[]
+}
+
+export interface TotpSetup {
+  secret: string
+  uri: string
+}
+
+/** Shown this once. */
+export interface RecoveryCodes {
+  recoveryCodes: string[]
+}
