@@ -25,19 +25,22 @@ declare module 'fastify' {
 export interface Keyturn {
   /** An `onRequest` hook that checks the bearer token live, and answers 401, 403 or 503 itself. */
   guard(admission?: Admission): (request: FastifyRequest, reply: FastifyReply, done: () => void) => void
-  /** Whom the guard admitted. It throws on a route that has no guard. */
+  /** The caller that the guard admitted. It throws on a route that has no guard. */
   principal(request: FastifyRequest): Principal
 }
 
-/** Every setting, in camel case, but for those of the listener, which is the host's. The environment is not read. */
+/**
+ * Every setting, in camel case, except the port, shutdown delay and log level, which belong to the hosting app.
+ * Environment variables are not read.
+ */
 export interface KeyturnOptions extends Omit<SettingOptions, 'port' | 'shutdownDelay' | 'logLevel' | 'publicUrl'> {
   /** Where users reach the hosting app. The prefix is added to it. */
   publicUrl: string
   /** Where the routes are mounted. */
   prefix?: string
-  /** In place of `smtpUrl` and `mailDir`. Mail is still queued and retried. */
+  /** Sends mail in place of `smtpUrl` and `mailDir`. Mail is still queued and retried. */
   mailTransport?: MailTransport
-  /** In place of `legacyPanelStore`. */
+  /** Supplies the legacy panel's data in place of `legacyPanelStore`. */
   legacyPanelSource?: LegacyPanelSource
   onNewUser?: NewUserHook
 }

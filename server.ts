@@ -18,7 +18,10 @@ export interface ServerOptions extends CoreOptions {
   logStream?: { write(line: string): void }
 }
 
-/** A proxy's id is kept, so that the two logs can be joined. None is sent back: equal refusals must stay equal. */
+/**
+ * Keeps a proxy's request id, so that its log can be matched with ours. The id is never sent back, because it would
+ * make otherwise identical refusals differ.
+ */
 function requestId({ headers }: IncomingMessage): string {
   const given = headers['x-request-id']
   return typeof given === 'string' && /^[\da-f-]{16,36}$/i.test(given) ? given : randomUUID()
@@ -28,7 +31,7 @@ function requestId({ headers }: IncomingMessage): string {
 function logRequest(request: FastifyRequest, reply: FastifyReply, done: () => void): void {
   const { url: route, config } = request.routeOptions
   const { statusCode: status } = reply
-  // What is exempt from the rate limit is what machines call all day.
+  // Routes with `rateLimit: false` are called constantly by machines, so their successes would flood the log.
   const level = status < 400 && config.rateLimit === false ? 'debug' : 'info'
   request.log[level]({ method: request.method, route, status, ms: Math.round(reply.elapsedTime * 10) / 10 }, 'request')
   done()
@@ -41,7 +44,7 @@ function notFound(request: FastifyRequest, reply: FastifyReply): FastifyReply {
   return sendProblem(new Problem('method_not_allowed'), request, reply.header('allow', allowed.join(', ')))
 }
 
-/** The standalone host, not yet started. */
+/** Creates the standalone server without starting it. */
 export function createServer({ logStream, ...options }: ServerOptions): App {
   const server = Fastify({
     logger: { level: options.settings.logLevel, stream: logStream },
@@ -50,9 +53,9 @@ export function createServer({ logStream, ...options }: ServerOptions): App {
     bodyLimit: BODY_LIMIT,
     requestTimeout: 10_000,
     http: { headersTimeout: 10_000, requestTimeout: 10_000, connectionsCheckingInterval: 1000 },
-    // What arrives while it drains is served like any other request.
+    // A request that arrives during shutdown is served like any other.
     return503OnClosing: false,
-    // An address can stand in a path.
+    // A path parameter may be an email address, which can exceed the default limit.
     routerOptions: { maxParamLength: 1024 },
     // Creating the embedded database, or waiting for another replica's migration, can take longer than any guess.
     pluginTimeout: 0,
@@ -62,7 +65,7 @@ export function createServer({ logStream, ...options }: ServerOptions): App {
   server.setErrorHandler(sendProblem)
   server.setNotFoundHandler(notFound)
   server.register(keyturn, options)
-  // Only here: as a plugin, Keyturn leaves the root to its host.
+  // Only the standalone server answers at `/`. As a plugin, Keyturn leaves that path to the hosting app.
   server.register(entrance(options.settings))
   return server as unknown as App
 }

@@ -20,7 +20,10 @@ export interface VerifierOptions extends Admission {
 /** Takes a token or an `Authorization` header. Rejects with a Problem whose `statusCode` is 401, 403 or 503. */
 export type Verify = (token: string | undefined, admission?: Admission) => Promise<Principal>
 
-/** Checks signatures alone, with no call per request. So it trusts a token until it expires, even after a logout. */
+/**
+ * Verifies access tokens against Keyturn's published keys, with no call to Keyturn per request. It therefore accepts a
+ * token until it expires, even after a logout.
+ */
 export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: VerifierOptions): Verify {
   const url = new URL(jwksUrl)
   if (!issuer && !url.pathname.endsWith(JWKS_PATH)) {
@@ -31,7 +34,7 @@ export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: Verif
   const rules = verifyOptions(expected, audience ?? expected)
   const remote = createRemoteJWKSet(url)
 
-  // Keys that cannot be fetched say nothing about the token, and a 401 would sign its holder out.
+  // A failure to fetch the keys is a 503. It says nothing about the token, and a 401 would sign the user out.
   const keys: JWTVerifyGetKey = (header, token) =>
     remote(header, token).catch((error: Error) => {
       if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys) throw error

@@ -29,17 +29,23 @@ export interface ClientOptions {
 }
 
 export interface Client {
-  /** Null until `restore` or `login` has found somebody. */
+  /** The signed-in user. It is null until `restore` or a login has succeeded. */
   readonly user: User | null
   /** Calls the listener whenever `user` changes, here or in another tab. Returns a function that stops it. */
   onChange(listener: (user: User | null) => void): () => void
-  /** For page load. Null means signed out; a rejection means that nothing is known, as when offline. */
+  /**
+   * Call it on page load to resume the session. Null means signed out; a rejection means that the state is unknown, as
+   * when offline.
+   */
   restore(): Promise<User | null>
   /** With TOTP on, rejects with `second_factor_required` and a `challenge`. */
   login(email: string, password: string): Promise<User>
   /** Finishes a login with a TOTP or recovery code. */
   secondFactor(challenge: string, code: string): Promise<User>
-  /** With `autofill` it waits for a pick among a field's suggestions. Abort and call again within ten minutes. */
+  /**
+   * With `autofill`, it waits until the user picks a passkey among an input's suggestions. The challenge expires, so
+   * abort and call again within ten minutes.
+   */
   loginWithPasskey(options?: { autofill?: boolean; signal?: AbortSignal }): Promise<User>
   /** If it rejects, the person is still signed in. */
   logout(): Promise<void>
@@ -67,18 +73,18 @@ export interface Client {
   deleteAccount(password: string, code?: string): Promise<void>
 
   factors(): Promise<Factors>
-  /** Nothing is on before `confirmTotp`. `uri` is for a QR code. */
+  /** Begins to set up an authenticator app. TOTP stays off until `confirmTotp`. Show `uri` as a QR code. */
   beginTotp(proof: Proof): Promise<TotpSetup>
   /** Resolves to the recovery codes, which cannot be read again. */
   confirmTotp(code: string): Promise<string[]>
   removeTotp(proof: Proof): Promise<void>
   replaceRecoveryCodes(proof: Proof): Promise<string[]>
-  /** Without a name, it is named after the device. */
+  /** Adds a passkey. Without a name, it is named after the device. */
   addPasskey(proof: Proof, name?: string): Promise<AddedPasskey>
   renamePasskey(id: string, name: string): Promise<void>
-  /** Lifts a suspension. */
+  /** Makes a passkey work again after a password reset has suspended it. */
   confirmPasskey(id: string, proof: Proof): Promise<void>
-  /** If it began this session, `user` is null afterwards. */
+  /** Removes a passkey. If this session was started with it, the session ends and `user` becomes null. */
   removePasskey(id: string, proof: Proof): Promise<void>
 }
 
@@ -94,7 +100,10 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
   const session = createSession(base, send, storage)
   const user = (): User | null => session.current()?.user ?? null
 
-  /** Takes a token, and gives a way to replace it after a 401. A request made for one person is never replayed as another. */
+  /**
+   * Returns an access token, and a function that gets a new one after a 401. That function returns nothing if the user
+   * has changed meanwhile, so that one person's request is never replayed as another's.
+   */
   async function authorize(): Promise<[string | undefined, () => Promise<string | undefined>]> {
     const token = await session.token()
     const id = user()?.id
@@ -119,7 +128,10 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
 
   const post = (path: string, body: object): Promise<void> => send(`/auth/${path}`, { body })
 
-  /** Spending a link can change the signed-in user, or end their session. It succeeded even if finding out fails. */
+  /**
+   * Redeems a mailed link. That can change the signed-in user or end their session, so a refresh follows. The call
+   * succeeds even if that refresh fails.
+   */
   const link =
     (path: string, device = true) =>
     async (token: string, password: string) => {
@@ -145,9 +157,10 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     secondFactor: (challenge, code) => session.signIn('/auth/second-factor', { challenge, code }),
     async loginWithPasskey({ autofill, signal } = {}) {
       requirePasskeys()
-      // Not aborted with the signal, or cancelling would look like a dead network. The ceremony refuses instead.
+      // This request ignores the signal, or cancelling would look like a network error. The WebAuthn call below reports
+      // the cancellation.
       const options = await send<PublicKeyCredentialRequestOptionsJSON>('/auth/passkey/options', {})
-      // A person may take minutes, so the lock is taken only afterwards.
+      // The user may take minutes to answer the prompt, so the session lock is taken only afterwards, by `signIn`.
       const credential = await ceremony(
         () =>
           navigator.credentials.get({
@@ -190,7 +203,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     profile: () => account('GET', ''),
     sessions: async () => (await account<SessionList>('GET', '/sessions')).sessions,
     async endSession(id) {
-      // An empty id would leave the path that ends all the other sessions.
+      // An empty id would give the path `/sessions/`, which ends all the other sessions.
       await account('DELETE', `/sessions/${encodeURIComponent(id || '-')}`)
       if (id === session.current()?.sid) await session.logout(true)
     },
@@ -220,7 +233,8 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     confirmPasskey: (id, proof) => account('POST', `${passkey(id)}/confirm`, proof),
     async removePasskey(id, proof) {
       await account('POST', `${passkey(id)}/remove`, proof)
-      // Only the server knows whether it began this session. It is removed even if finding out fails.
+      // Refresh to learn whether this session was started with that passkey, and so has ended. The removal stands even
+      // if the refresh fails.
       await session.refresh().catch(() => {})
     },
   }

@@ -6,7 +6,7 @@ const response = { 200: Type.Object({ status: Type.Literal('ok') }, { descriptio
 const OK = { status: 'ok' } as const
 
 export default routes((app) => {
-  // It does not ask the database: restarting every replica would not end a database outage.
+  // The liveness probe does not ask the database: restarting every replica would not end a database outage.
   app.get('/healthz', { config, schema: { summary: 'Liveness: the process answers.', response } }, () => OK)
 
   app.get('/readyz', { config, schema: { summary: 'Readiness: the database takes writes.', response } }, async () => {

@@ -2,10 +2,13 @@ import { networkError, storageError } from './error.ts'
 import { type Exclusive, hold, type Work } from './lock.ts'
 import type { Saved, Store } from './store.ts'
 
-/** To the frame. `take`, `read` and `write` get one reply each, and only one of them is open at a time. */
+/**
+ * A message to the frame. `take`, `read` and `write` get one reply each, and only one of them awaits its reply at a
+ * time.
+ */
 export type Question = [verb: 'take' | 'read' | 'write' | 'release' | 'changed', saved?: Saved]
 export type Reply = { saved?: Saved; failed?: 'storage' | 'network' }
-/** From the frame. `over` says that the lock is gone. */
+/** A message from the frame. `over` says that the lock has been lost. */
 export type Message = Reply | 'changed' | 'over'
 
 export interface LockedStore extends Store {
@@ -13,27 +16,31 @@ export interface LockedStore extends Store {
   announce?(): void
 }
 
-/** Milliseconds for the frame to load, to greet once loaded, and to reply, which may mean outwaiting a frozen tab. */
+/**
+ * Milliseconds allowed for the frame to load, to send its first message, and to reply. A reply may have to wait until
+ * the lock is taken from a frozen tab.
+ */
 const LOAD = 5_000
 const GREET = 1_000
 const REPLY = 40_000
 
 /**
- * The cookie belongs to the server's origin, so its lock and record must too: a hidden frame lends them. When it
- * cannot, `local` stands in, and the next turn tries again.
+ * Lets apps on different origins share one lock and one session record, as they share the refresh cookie. Both live on
+ * the server's origin and are reached through a hidden frame. If the frame is unavailable, `local` is used, and the
+ * next call tries the frame again.
  */
 export function createCrossOriginLock(base: string, local: LockedStore, onChange: () => void): LockedStore {
   let frame: HTMLIFrameElement
   let port: MessagePort
   let settle: (reply: Reply) => void
   let timer: ReturnType<typeof setTimeout>
-  /** Set during a turn that the frame has granted. */
-  let turn: AbortController | undefined
+  /** Set while the frame holds the lock for this page. */
+  let held: AbortController | undefined
 
   function allow(time: number): void {
     clearTimeout(timer)
     timer = setTimeout(() => {
-      // Removing the frame also frees whatever it holds.
+      // Removing the frame also releases its lock.
       frame.remove()
       port.close()
       settle({ failed: 'network' })
@@ -52,7 +59,7 @@ export function createCrossOriginLock(base: string, local: LockedStore, onChange
     port = port1
     port.onmessage = ({ data }: MessageEvent<Message>) => {
       if (data === 'changed') onChange()
-      else if (data === 'over') turn?.abort()
+      else if (data === 'over') held?.abort()
       else {
         clearTimeout(timer)
         settle(data)
@@ -61,7 +68,7 @@ export function createCrossOriginLock(base: string, local: LockedStore, onChange
     frame = document.createElement('iframe')
     frame.style.display = 'none'
     frame.src = `${base}/ui/turns`
-    // A frame that was refused loads too, and then says nothing.
+    // A frame that the browser blocked also fires `load`, but never answers.
     frame.onload = () => {
       allow(GREET)
       frame.contentWindow?.postMessage(0, base, [port2])
@@ -83,16 +90,16 @@ export function createCrossOriginLock(base: string, local: LockedStore, onChange
     try {
       await ask('take', alone && mine)
     } catch (error) {
-      // A frame that is merely slow is no reason to go ahead without the lock. One that is denied storage is.
+      // Fall back to the local lock only if the browser denies the frame storage, not if the frame is merely slow.
       if ((error as { code: string }).code !== 'storage') throw error
       return local.exclusive(work)
     }
-    turn = new AbortController()
+    held = new AbortController()
     try {
       if (alone) await local.write(mine)
-      return await hold(work, turn)
+      return await hold(work, held)
     } finally {
-      turn = undefined
+      held = undefined
       port.postMessage(['release'])
     }
   }
@@ -105,11 +112,11 @@ export function createCrossOriginLock(base: string, local: LockedStore, onChange
       queue = result
       return result
     },
-    read: () => (turn ? ask('read') : local.read()),
+    read: () => (held ? ask('read') : local.read()),
     async write(saved) {
-      if (turn) await ask('write', saved)
-      // Always a copy here, for a later page whose frame does not load.
-      await local.write(turn ? saved : { ...saved, alone: true })
+      if (held) await ask('write', saved)
+      // Always keep a local copy too, for a later page whose frame does not load.
+      await local.write(held ? saved : { ...saved, alone: true })
     },
     announce: () => port.postMessage(['changed']),
   }

@@ -12,10 +12,14 @@ export interface Call {
 
 export type Send = <T = void>(path: string, call: Call) => Promise<T>
 
-/** JSON calls to the server. Every failure is a KeyturnError. Without `storage`, cookies do its work. */
+/**
+ * Makes JSON calls to the server. Every failure is a KeyturnError. Without `storage`, the refresh and device tokens
+ * travel in cookies.
+ */
 export function createSend(base: string, fetcher: typeof fetch, storage?: ClientStorage): Send {
   const credentials = storage ? 'omit' : 'include'
-  // Apart from the session, which it outlives. Every call works without it, so a failure to keep it fails none.
+  // The device token is stored apart from the session, because it outlives a logout. Every call works without it, so
+  // storage errors are ignored.
   const known = storage && createStore<{ deviceToken?: string }>(`keyturn-device:${base}`, storage)
   const here = globalThis.location?.origin
   return async (path, { method = 'POST', body, token, device, signal }) => {
@@ -38,7 +42,7 @@ export function createSend(base: string, fetcher: typeof fetch, storage?: Client
     try {
       answer = text ? JSON.parse(text) : undefined
     } catch (error) {
-      // A captive portal's page is no success.
+      // A 2xx that is not JSON, such as a captive portal's page, did not come from Keyturn.
       if (response.ok) throw networkError(error)
     }
     const deviceToken = answer?.deviceToken ?? response.headers.get('keyturn-device')

@@ -1,4 +1,5 @@
-// The script of /ui/turns, which lends this origin's lock, record and change notices to an app. It sees no token.
+// The script of the hidden frame at /ui/turns. It gives apps on other origins access to the lock, the session record
+// and the change notices of the server's origin. It never sees a token.
 
 import type { Message, Question } from './cross-origin-lock.ts'
 import type { KeyturnError } from './error.ts'
@@ -10,7 +11,10 @@ const allowed = document.documentElement.dataset.origins?.split(' ') ?? []
 const store = createStore(name)
 const exclusive = createLock(name, globalThis)
 
-/** Takes over a key that the app saved while it had no frame, unless the one here is needed as much. */
+/**
+ * Adopts a retry key that the app saved while it had no frame. The shared key stays if its own refresh is pending, or
+ * if the app's is not.
+ */
 async function merge({ retryKey, pending, doubtAt }: Saved = {}): Promise<void> {
   const shared = await store.read()
   if (retryKey && !shared.pending && (pending || !shared.retryKey))
@@ -21,15 +25,16 @@ function serve(port: MessagePort): void {
   const channel = new BroadcastChannel(name)
   const tell = (message: Message): void => port.postMessage(message)
   const fail = (error: KeyturnError): void => tell({ failed: error.code === 'storage' ? 'storage' : 'network' })
-  let turn: { lease: Lease; release(): void } | undefined
+  let held: { lease: Lease; release(): void } | undefined
 
   const take = (offered?: Saved): Promise<void> =>
     exclusive(async (lease) => {
       await merge(offered)
       lease.check()
       await new Promise<void>((release) => {
-        turn = { lease, release }
-        // The app may be frozen while this frame runs, so its release is not waited for.
+        held = { lease, release }
+        // The app may be frozen while this frame runs, so when the lease ends the lock is released without waiting for
+        // the app.
         lease.signal.onabort = () => {
           tell('over')
           release()
@@ -37,15 +42,15 @@ function serve(port: MessagePort): void {
         tell({})
       })
       lease.signal.onabort = null
-      turn = undefined
+      held = undefined
     })
 
   async function answer([verb, saved]: Question): Promise<void> {
     if (verb === 'take') return take(saved)
-    if (verb === 'release') return turn?.release()
+    if (verb === 'release') return held?.release()
     if (verb === 'changed') return channel.postMessage(0)
-    if (!turn) return tell({ failed: 'network' })
-    turn.lease.check()
+    if (!held) return tell({ failed: 'network' })
+    held.lease.check()
     if (verb === 'read') return tell({ saved: await store.read() })
     await store.write(saved)
     tell({})

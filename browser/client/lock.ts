@@ -1,7 +1,7 @@
 import { stopwatch } from './clock.ts'
 import { networkError, storageError } from './error.ts'
 
-/** A holder gives up after this many milliseconds, so one that keeps the lock for longer is not running. */
+/** The holder of the lock gives up after this many milliseconds. One that keeps it for longer must be a frozen tab. */
 const HOLD = 10_000
 const PATIENCE = HOLD + 2_000
 
@@ -36,7 +36,7 @@ async function acrossTabs<T>(locks: LockManager, name: string, work: Work<T>): P
   for (;;) {
     const { held } = await locks.query().catch((error: unknown) => Promise.reject(storageError(error)))
     const holder = held?.find((lock) => lock.name === name)?.clientId
-    // A long queue that moves is no reason to steal; the same holder throughout a whole wait is.
+    // Steal the lock only if one tab has held it throughout a whole wait. A long queue that moves is no reason to.
     const options = holder && holder === suspect ? { steal: true } : { signal: AbortSignal.timeout(PATIENCE) }
     suspect = holder
     const controller = new AbortController()
@@ -57,7 +57,7 @@ async function acrossTabs<T>(locks: LockManager, name: string, work: Work<T>): P
 
 const queues = new Map<unknown, Promise<unknown>>()
 
-/** Runs in the order asked among the callers that share `owner`. */
+/** Runs the calls that share `owner` one at a time, in the order in which they were made. */
 export function enqueue<T>(owner: unknown, run: () => Promise<T>): Promise<T> {
   const result: Promise<T> = (queues.get(owner) ?? Promise.resolve())
     .then(run, run)

@@ -1,8 +1,10 @@
 import { own } from './error.ts'
 
-/** Call it before asking the server for options, so that nothing is spent on a browser that cannot use them. */
+/**
+ * Throws if the browser cannot use passkeys. Call it first, so that no challenge or one-time code is used up in vain.
+ */
 export function requirePasskeys(): void {
-  // Browsers gained the two parsers and toJSON together.
+  // Browsers gained both JSON option parsers and `toJSON` together, so checking for one is enough.
   if (!globalThis.PublicKeyCredential?.parseRequestOptionsFromJSON)
     throw own('passkey_unsupported', 'Passkeys need an up-to-date browser and https.')
 }

@@ -18,12 +18,15 @@ interface Access {
   fresh(): boolean
 }
 
-/** Milliseconds for which an unanswered refresh is assumed to be still on its way. */
-const STRAGGLE = 300_000
+/** For this many milliseconds, the response to an unanswered refresh is assumed to be able to arrive still. */
+const LATE_RESPONSE_WINDOW = 300_000
 
 const newKey = (): string => crypto.getRandomValues(new Uint32Array(8)).join('-')
 
-/** Who is signed in. All that changes it runs under one lock, so a refresh cannot undo a logout or a later login. */
+/**
+ * Tracks who is signed in. Everything that changes this runs under one lock, so a refresh cannot undo a logout or a
+ * later login.
+ */
 export function createSession(base: string, send: Send, storage?: ClientStorage) {
   const name = `keyturn:${base}`
   const local: LockedStore = storage
@@ -50,7 +53,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     // An unchanged user stays the same object, which UI frameworks rely on.
     if (next && access && !changed) next.user = access.user
     access = next
-    // A task each, so that a listener that throws disturbs neither the others nor the protocol.
+    // Each listener runs in its own microtask, so one that throws disturbs neither the others nor the refresh in
+    // progress.
     if (changed) for (const listener of listeners) queueMicrotask(() => listener(user))
   }
 
@@ -86,10 +90,11 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
   async function rotate(lease: Lease): Promise<User> {
     const saved = await store.read()
     const { refreshToken, retryKey = newKey() } = saved
-    // The answer to an unfinished refresh may yet land, and put an older cookie over a newer one. With the same key
-    // that cookie leads to its child again; with a new key it would look stolen. So the key stays for a while.
+    // The response to an earlier, unfinished refresh may still arrive and overwrite the cookie with an older refresh
+    // token. Sent with the same retry key, that token gets the same successor again; with a new key the server would
+    // treat it as stolen. So the key is kept for a while.
     const doubtAt = saved.pending ? Date.now() : saved.doubtAt
-    const kept = !storage && doubtAt && Math.abs(Date.now() - doubtAt) < STRAGGLE ? { retryKey, doubtAt } : {}
+    const kept = !storage && doubtAt && Math.abs(Date.now() - doubtAt) < LATE_RESPONSE_WINDOW ? { retryKey, doubtAt } : {}
     try {
       if (storage && !refreshToken)
         throw new KeyturnError({ code: 'missing_refresh_token', detail: 'Sign in first.' }, 401)
@@ -109,7 +114,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
 
   function refresh(): Promise<User> {
     flight ??= exclusive(rotate)
-      // Once more, with what is stored by now: the answer was lost, the lock was, or somebody else has moved on.
+      // Retry once with what is stored by now. The response or the lock was lost, or another tab has already rotated
+      // the token (409).
       .catch((error: KeyturnError) =>
         error.code === 'network' || hasStatus(error, 409) ? exclusive(rotate) : Promise.reject(error),
       )
@@ -134,7 +140,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     return access?.user ?? null
   }
 
-  // A message may be stale when it is read, so it only says to look at the record.
+  // Handles a change notice from another tab. A notice may be stale when it arrives, so the stored record is read
+  // instead.
   function catchUp(): void {
     exclusive(async () => {
       const { sid } = await store.read()
@@ -168,7 +175,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
         await store.write({ ...saved, sid: next.sid, refreshToken: next.refreshToken })
         announce()
         try {
-          // Scripts cannot see the cookie. Using it is the only way to learn now, not in 15 minutes, that it was dropped.
+          // Scripts cannot see the cookie. Refreshing at once is the only way to learn that the browser dropped it
+          // before the access token expires.
           if (!storage) return await rotate(lease)
         } catch (error) {
           if (hasStatus(error, 401)) {

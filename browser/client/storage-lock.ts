@@ -3,12 +3,12 @@ import { createLock, enqueue, type Work } from './lock.ts'
 import { type ClientStorage, createStore, type Saved } from './store.ts'
 
 /**
- * Turns for the body transport. Two storage objects may lead to one store, or to two people's. Only what they hold
- * tells which, so the lock is that of the stored session.
+ * The lock for clients that keep the refresh token in `storage`. Two storage objects may be backed by the same store or
+ * belong to two different users, and only their contents tell which. So the lock is chosen by the stored session id.
  */
 export function createStorageLock(name: string, storage: ClientStorage): LockedStore {
   const store = createStore(name, storage)
-  /** The record as the current turn found it. */
+  /** The record as it was when the lock was taken. */
   let found: Saved
 
   async function take<T>(work: Work<T>): Promise<T> {

@@ -7,18 +7,24 @@ export interface ClientStorage {
   remove(key: string): unknown
 }
 
-/** One record, so that a crash cannot part a token from its key. */
+/** The stored session. It is one record, so that a crash cannot separate a refresh token from its retry key. */
 export interface Saved {
   /** Tells other tabs which session is current. */
   sid?: string
   /** Only with the body transport. */
   refreshToken?: string
   retryKey?: string
-  /** When `retryKey` last outlived a request whose answer may still come. */
+  /**
+   * When a refresh with `retryKey` was last found unfinished. Its response may still arrive, so the key is kept for a
+   * while.
+   */
   doubtAt?: number
   /** A refresh was sent, and its sender has not seen it succeed. */
   pending?: boolean
-  /** Written without the frame, so the record on the server's origin has yet to hear of it. */
+  /**
+   * The record was written while the cross-origin frame was unavailable, so it has yet to be merged into the one on the
+   * server's origin.
+   */
   alone?: true
 }
 
@@ -48,7 +54,10 @@ function transact(act: (store: IDBObjectStore) => IDBRequest): Promise<string | 
   })
 }
 
-/** Not localStorage: another tab's process can take the lock before a write to that has reached it. */
+/**
+ * Storage in IndexedDB. With localStorage, another tab could take the lock and still read the value from before the
+ * last write.
+ */
 export const database: ClientStorage = {
   get: (key) => transact((store) => store.get(key)),
   set: (key, value) => transact((store) => store.put(value, key)),

@@ -8,9 +8,13 @@ function closed(schema: unknown): TObject {
   return Type.Object((schema as TObject | undefined)?.properties ?? {}, { additionalProperties: false })
 }
 
-/** For service accounts with the `admin` scope. There is no CORS here: such a secret has no place in a browser. */
+/**
+ * The admin API, for service accounts with the `admin` scope. It has no CORS, because their secrets must not be used in
+ * a browser.
+ */
 export default routes((app) => {
-  // Most parameters here narrow a list or an action, so one that is misspelt must not be passed over.
+  // Unknown parameters are refused. Most parameters here narrow a list or an action, so ignoring a misspelt one would
+  // widen it.
   app.addHook('onRoute', (route) => {
     route.schema ??= {}
     route.schema.querystring = closed(route.schema.querystring)

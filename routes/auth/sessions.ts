@@ -37,7 +37,7 @@ export default routes((app) => {
   app.post(
     '/logout',
     {
-      // A refused logout would leave the session alive.
+      // Logout has no rate limit, because a refused logout would leave the session alive.
       config: { access: 'public', coarseLimit: false },
       schema: {
         summary: 'End one session.',
@@ -56,7 +56,8 @@ export default routes((app) => {
   app.get(
     '/session',
     {
-      // A proxy asks for all of its visitors from one address, and would turn a 429 into a 500.
+      // There is no rate limit: a reverse proxy calls this for all of its visitors from one address, and would turn a
+      // 429 into a 500.
       config: { access: 'asked', rateLimit: false },
       schema: {
         summary: 'Who holds this token, checked live. Also answered in X-Auth-* headers, for proxies.',

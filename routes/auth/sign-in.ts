@@ -18,7 +18,8 @@ export default routes((app) => {
     const way = app.transport.choose(request)
     const origin = app.transport.originOf(request, way)
     const tokens = await method(origin)
-    // The new cookie overwrites the old one, whose session this browser could then no longer log out of.
+    // The new cookie overwrites the old one. End the old session now, because this browser could no longer log out of
+    // it.
     const replaced = way === 'cookie' ? app.transport.read(request, undefined).token : undefined
     if (replaced) await app.refresh.logout(replaced, origin)
     return app.transport.deliver(reply, way, tokens)

@@ -7,7 +7,10 @@ import { type Admission, checkAdmission } from '../../plugins/sessions/principal
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** Required on every route. `asked` admits whom the query names, and `admin` a service with that scope. */
+    /**
+     * Who may call the route; every route must say. `asked` admits the kinds of caller that the `allow` query parameter
+     * names, and `admin` admits a service account with the admin scope.
+     */
     access?: 'public' | 'user' | 'asked' | 'admin'
   }
 }

@@ -30,7 +30,8 @@ function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
   function locate(request: FastifyRequest): RequestOrigin {
     const { trustProxy } = settings
     const peer = request.socket.remoteAddress
-    // Without TRUST_PROXY, `request.ip` is the peer, or whoever the hosting app's own trustProxy has settled on.
+    // Without TRUST_PROXY, use `request.ip`: the peer's address, or the one that a hosting app's own `trustProxy`
+    // option found.
     const start = trustProxy.length > 0 ? peer : request.ip
     const address = parseAddress(start ?? '')
     const forwarded = request.headers['x-forwarded-for']?.toString()
@@ -53,7 +54,10 @@ function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
     return found
   }
 
-  /** Throws for a request that was never admitted, so a forgotten guard cannot pass for an anonymous caller. */
+  /**
+   * Returns the authenticated caller. It throws if no guard has checked the request, so that a forgotten guard is an
+   * error and not an anonymous caller.
+   */
   function principal(request: FastifyRequest): Principal {
     const found = principals.get(request)
     if (!found) throw new Error('This request has no principal: its route has no guard.')

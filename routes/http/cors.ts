@@ -21,14 +21,16 @@ export default fp(
       exposedHeaders: ['retry-after', 'keyturn-device'],
       maxAge: 7200,
     }
-    // Packaged apps and extensions get no cookies. A route's policy cannot vary by origin, so the header is taken back.
+    // Packaged apps and browser extensions must get no cookies. A route's CORS policy cannot vary by origin, so the
+    // header that allows cookies is removed from their responses.
     if (!allowedOrigins.every(isWebOrigin)) {
       instance.addHook('onSend', (request, reply, _payload, done) => {
         if (!isWebOrigin(request.headers.origin ?? '')) reply.removeHeader('access-control-allow-credentials')
         done()
       })
     }
-    // The plugin can be registered only once. If a hosting app has done so, its hook follows each route's own policy.
+    // @fastify/cors can be registered only once. If a hosting app has done so, its hook applies the policy in each
+    // route's config.
     instance.addHook('onRoute', (route) => {
       route.config = { ...route.config, cors: policy }
     })

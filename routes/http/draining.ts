@@ -2,7 +2,10 @@ import { setTimeout } from 'node:timers/promises'
 import type { App } from '../../plugins/platform/decorator.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
 
-/** Longer than a request may take to arrive, and than any wait for the database. */
+/**
+ * How long a stopping server waits for open requests. It exceeds both the request timeout and any wait for the
+ * database.
+ */
 export const DRAIN_SECONDS = 15
 
 /** Call it before the server starts. The function that it returns stops the server without failing a request. */
@@ -10,7 +13,7 @@ export function drainable(server: App): () => Promise<void> {
   let draining = false
   server.addHook('onRequest', (request, reply, done) => {
     if (!draining) return done()
-    // A proxy that reused a connection just as it was closed would lose that request.
+    // Tell a proxy not to reuse this connection: a request sent just as it closes would be lost.
     reply.header('connection', 'close')
     done(request.routeOptions.url === '/readyz' ? new Problem('unavailable') : undefined)
   })

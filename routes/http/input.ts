@@ -9,7 +9,10 @@ import { badField, Problem } from '../../plugins/platform/errors.ts'
 export const BODY_LIMIT = 32_768
 const MAX_DEPTH = 16
 
-/** Postgres cannot store a NUL, and all lone surrogates would turn into the same character on the way to a hash. */
+/**
+ * Refuses text that cannot be kept as it is. Postgres cannot store a NUL, and UTF-8 encodes every lone surrogate as the
+ * same character, so two different passwords would have the same hash.
+ */
 function checkText(value: unknown, field: string, depth: number): void {
   if (typeof value === 'string') {
     if (value.includes('\0')) throw badField('invalid_request', field, 'must not contain a NUL character')
@@ -21,7 +24,7 @@ function checkText(value: unknown, field: string, depth: number): void {
   }
 }
 
-/** What every route may assume of its input, whatever parsers and validator a hosting app has. */
+/** Parses and validates the input of every route, independently of the parsers and validator of a hosting app. */
 export default fp(
   async (app) => {
     const utf8 = new TextDecoder('utf-8', { fatal: true })
@@ -41,8 +44,8 @@ export default fp(
       return {}
     })
 
-    // Unlike Fastify's default, it coerces no body: the number 123 is not the password "123". Unlike the type
-    // provider's, it compiles each schema at its first use, which keeps the start quick.
+    // Unlike Fastify's default validator, this one does not coerce a body: the number 123 is not the password "123".
+    // Each schema is compiled at its first use, which keeps the start quick; a test checks that they all compile.
     app.setValidatorCompiler<TSchema>(({ schema, httpPart }) => {
       let validator: Validator | undefined
       return (input) => {
@@ -55,7 +58,8 @@ export default fp(
     app.addHook('preValidation', (request, _reply, done) => {
       if (request.body === undefined) request.body = {}
       checkText(request.body, 'body', 0)
-      // A page ignores a query that it cannot use: its visitor could not read a refusal.
+      // Only routes that declare a query have it checked. A page ignores a bad query, because its visitor could not
+      // read a JSON error.
       if (request.routeOptions.schema?.querystring) checkText(request.query, 'query', 0)
       checkText(request.params, 'path', 0)
       done()

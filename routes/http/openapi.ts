@@ -15,7 +15,10 @@ const PROBLEM = { description: 'An error.', content: { 'application/problem+json
 
 type Route = Pick<RouteOptions, 'method' | 'url' | 'schema'>
 
-/** On an instance of its own, so that the library, which is slow to load, is no part of a start. */
+/**
+ * Builds the OpenAPI document on a separate Fastify instance, so that @fastify/swagger, which is slow to load, is
+ * loaded only when someone asks for the document.
+ */
 async function describe(routes: Route[], publicUrl: string): Promise<object> {
   const copy = Fastify({ exposeHeadRoutes: false })
   copy.setValidatorCompiler(() => () => true).setSerializerCompiler(() => String)

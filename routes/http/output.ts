@@ -1,10 +1,11 @@
 import fastJson from 'fast-json-stringify'
 import fp from 'fastify-plugin'
 
-/** What every response has in common, whatever serializer a hosting app has. */
+/** Sets the serializer and the common headers of every response, independently of a hosting app's. */
 export default fp(
   async (app) => {
-    // Only what a schema names is sent. Each is compiled at its first use, which keeps the start quick.
+    // Only the fields that a response schema names are sent. Each schema is compiled at its first use, which keeps the
+    // start quick; a test checks that they all compile.
     app.setSerializerCompiler(({ schema }) => {
       let stringify: ((data: unknown) => string) | undefined
       return (data) => {

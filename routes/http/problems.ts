@@ -11,7 +11,7 @@ const FRAMEWORK_CODES: Record<number, ProblemCode> = {
 }
 
 function fromValidation({ validation = [], validationContext = 'body' }: FastifyError): Problem {
-  // First, because a misspelt name also makes the right one look missing.
+  // An unknown field is reported first, because a misspelt name also makes the right one look missing.
   const stray = validation.find(({ schemaPath }) => schemaPath === '#/additionalProperties')
   if (stray) {
     const name = stray.instancePath.slice(1).replaceAll('~1', '/').replaceAll('~0', '~')
@@ -38,7 +38,10 @@ export function asProblem(error: unknown): Problem {
   return code ? new Problem(code) : new Problem('invalid_request', { detail: framework?.message })
 }
 
-/** RFC 6750 §3, and RFC 9110 §15.5.2 for every other 401. A request with no bearer token is told of no error. */
+/**
+ * The WWW-Authenticate header, which every 401 needs (RFC 9110 §15.5.2). By RFC 6750 §3, it names no error if the
+ * request had no bearer token.
+ */
 function challengeFor({ code, statusCode }: Problem, { headers }: FastifyRequest): string | undefined {
   if (code === 'forbidden' || code === 'insufficient_assurance') return 'Bearer error="insufficient_scope"'
   if (code === 'invalid_client') return 'Basic realm="oauth"'
@@ -46,7 +49,7 @@ function challengeFor({ code, statusCode }: Problem, { headers }: FastifyRequest
   return statusCode === 401 ? 'Bearer realm="keyturn"' : undefined
 }
 
-/** Logs a server-side failure, and sets the status and headers that go with any. */
+/** Sets the status and headers of an error response, and logs the error if it is the server's fault. */
 export function announce(problem: Problem, request: FastifyRequest, reply: FastifyReply): FastifyReply {
   const { statusCode, code, reason, retryAfter } = problem
   if (statusCode >= 500 && reason) request.log.error({ code, reason }, 'The request could not be served.')
@@ -56,7 +59,10 @@ export function announce(problem: Problem, request: FastifyRequest, reply: Fasti
   return reply.code(statusCode).header('cache-control', 'no-store')
 }
 
-/** RFC 9457. Nothing in the body varies by request, so that equal refusals are equal to the byte. */
+/**
+ * Sends an error as problem details (RFC 9457). Nothing in the body varies by request, so two refusals with different
+ * hidden causes, such as an unknown address and a wrong password, cannot be told apart.
+ */
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
   const problem = asProblem(error)
   const { statusCode: status, code, message: detail, members } = problem

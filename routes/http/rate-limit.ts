@@ -6,14 +6,18 @@ import { Problem } from '../../plugins/platform/errors.ts'
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** False exempts a route that people use. `rateLimit: false` is for machines, and also quietens the log. */
+    /**
+     * False exempts the route from the coarse rate limit. `rateLimit: false` does so too, and also logs its successful
+     * requests at debug level: use that for routes that machines call constantly.
+     */
     coarseLimit?: false
   }
 }
 
 /**
- * A coarse limit per client and replica, across all routes that are not exempt. The real control is the lockout, in
- * Postgres. It sends no X-RateLimit headers, which would make equal refusals differ.
+ * A coarse rate limit for each network address, counted by each replica across all routes that are not exempt. Password
+ * guessing is stopped by the lockout, not by this. No X-RateLimit headers are sent, because they would make otherwise
+ * identical refusals differ.
  */
 export default fp(
   async (instance) => {
@@ -38,5 +42,5 @@ export default fp(
       route.onRequest = [route.onRequest ?? [], coarseLimit].flat()
     })
   },
-  { name: 'keyturn-shield', dependencies: ['keyturn-callers'] },
+  { name: 'keyturn-coarse-limit', dependencies: ['keyturn-callers'] },
 )

@@ -21,7 +21,7 @@ export const DeviceToken = Type.String({
   description: 'The last one that this device was given. With it, the failures of others cannot lock the device out.',
 })
 
-/** In the body of each route that makes a device known. */
+/** Body fields of the routes that issue a device token, which marks a device as known to the lockout. */
 export const DEVICE = { transport: Type.Optional(Transport), deviceToken: Type.Optional(DeviceToken) }
 
 export const Empty = Type.Unsafe<void>({ type: 'null', description: 'No body.' })

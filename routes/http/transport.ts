@@ -21,12 +21,13 @@ type Way = Static<typeof Transport>
 export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceToken?: string } }
 
 /**
- * How the refresh and device tokens travel. It uses the cookie plugin's functions without registering it: a hosting app may have
- * done that, a second registration throws, and the host's defaults (a Domain, say) would merge into our cookie.
+ * Carries the refresh and device tokens in cookies or in the body. It calls @fastify/cookie's functions without
+ * registering the plugin: a second registration beside a hosting app's would throw, and the host's defaults (a Domain,
+ * say) would apply to our cookies.
  */
 function createTransport({ settings, callers }: With<typeof NEEDS>) {
   const secure = settings.publicUrl.startsWith('https:')
-  // The prefix keeps a sibling subdomain from planting its own cookie, and demands Path=/.
+  // The `__Host-` prefix keeps a sibling subdomain from setting these cookies. It requires Path=/.
   const prefix = secure ? '__Host-' : ''
   const refreshCookie = `${prefix}keyturn_refresh`
   const deviceCookie = `${prefix}keyturn_device`
@@ -39,12 +40,18 @@ function createTransport({ settings, callers }: With<typeof NEEDS>) {
     reply.header('set-cookie', fastifyCookie.serialize(name, value, attributes))
   }
 
-  /** SameSite does not stop a sibling subdomain, so the origin must match exactly. */
+  /**
+   * Guards against cross-site request forgery. SameSite does not stop a sibling subdomain, so the Origin header must
+   * match exactly.
+   */
   function requireOrigin(request: FastifyRequest): void {
     if (!cookieOrigins.includes(request.headers.origin ?? '')) throw new Problem('origin_not_allowed')
   }
 
-  /** Browsers name their origin. So do packaged apps and extensions, which are never given the cookie. */
+  /**
+   * Whether the request comes from a web page. Packaged apps and extensions also send an Origin header, but never get
+   * the cookie.
+   */
   function isBrowser({ headers: { origin } }: FastifyRequest): boolean {
     return origin !== undefined && (cookieOrigins.includes(origin) || !settings.allowedOrigins.includes(origin))
   }
@@ -57,14 +64,20 @@ function createTransport({ settings, callers }: With<typeof NEEDS>) {
   return {
     originOf,
 
-    /** For a sign-in. Call it before the work, so that a refused origin starts no session. */
+    /**
+     * Chooses the transport of a sign-in. Call it before checking credentials, so that a refused origin starts no
+     * session.
+     */
     choose(request: DeviceRequest): Way {
       const way = request.body.transport ?? (isBrowser(request) ? 'cookie' : 'body')
       if (way === 'cookie') requireOrigin(request)
       return way
     },
 
-    /** Answers a route that spends a mailed link. It has no body, so the device's token is a cookie or a header. */
+    /**
+     * Answers a route that redeems a mailed link. The response has no body, so the device token goes in a cookie or a
+     * header.
+     */
     async redeem(
       request: DeviceRequest,
       reply: FastifyReply,
@@ -77,7 +90,7 @@ function createTransport({ settings, callers }: With<typeof NEEDS>) {
       reply.code(204)
     },
 
-    /** The token that a request shows. Its successor leaves the way it came. */
+    /** Finds the refresh token of a request, and the transport by which its replacement must be sent. */
     read(request: FastifyRequest, inBody: string | undefined): { way: Way; token: string | undefined } {
       if (inBody !== undefined) return { way: 'body', token: inBody }
       const token = cookiesOf(request)[refreshCookie]

@@ -25,7 +25,10 @@ function fromBasic(header: string): Credentials {
   return { clientId: formDecode(pair.slice(0, colon)), clientSecret: formDecode(pair.slice(colon + 1)) }
 }
 
-/** The credentials of a request that uses exactly one method. Many clients repeat their id beside Basic, which is none. */
+/**
+ * Reads client credentials from the Basic header or from the body, and refuses a request that uses both. A `client_id`
+ * in the body that only repeats the header's is allowed, because many OAuth libraries send it.
+ */
 export function credentialsOf(header: string | undefined, body: BodyCredentials): Credentials {
   const { client_id: clientId, client_secret: clientSecret } = body
   if (!header) {

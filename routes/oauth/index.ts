@@ -7,8 +7,8 @@ import { routes } from '../http/scope.ts'
 import { type BodyCredentials, credentialsOf } from './credentials.ts'
 import protocol, { FORM } from './protocol.ts'
 
-// The handlers check the client, whose credentials may be in the body. A limit per address would let a stranger behind
-// the same gateway shut a service out.
+// These routes are declared public because their handlers authenticate the OAuth client, whose credentials may be in
+// the body. They have no rate limit by address, which would let a stranger behind the same gateway shut a service out.
 const config = { access: 'public', rateLimit: false } as const
 
 const Text = Type.Optional(Type.String())
@@ -40,7 +40,10 @@ export default routes(async (app) => {
   const { callers, clientCredentials, authentication } = app
   await app.register(protocol)
 
-  /** RFC 7662 §2.1 and §2.3: client credentials or a service's own access token. Any other token is a 401. */
+  /**
+   * Requires client credentials or a service account's own access token (RFC 7662 §2.1 and §2.3). Any other token gets
+   * a 401.
+   */
   async function requireService(request: FastifyRequest, body: BodyCredentials): Promise<void> {
     const header = request.headers.authorization
     const bearer = body.client_secret ? undefined : parseBearer(header)?.token
@@ -89,7 +92,7 @@ export default routes(async (app) => {
     },
     async (request) => {
       const { token } = request.body
-      // Asked together, the two checks share a round trip.
+      // Started together, the two checks share one round trip to the database.
       const [, claims] = await Promise.all([
         requireService(request, request.body),
         token === undefined ? undefined : authentication.liveClaims(token),

@@ -5,14 +5,14 @@ const WELL_KNOWN = '/.well-known/oauth-authorization-server'
 const METHODS = ['client_secret_basic', 'client_secret_post']
 
 function serve(path: string, issuer: string, schema: { summary: string } | { hide: true }): FastifyPluginAsync {
-  // As text, so that no serializer of a hosting app has a say.
+  // The document is sent as text, so that a hosting app's serializer cannot change it.
   const document = JSON.stringify({
     issuer,
     token_endpoint: `${issuer}/oauth/token`,
     introspection_endpoint: `${issuer}/oauth/introspect`,
     jwks_uri: `${issuer}/.well-known/jwks.json`,
     grant_types_supported: ['client_credentials'],
-    // Required, though there is no authorization endpoint.
+    // RFC 8414 requires this field even of a server that has no authorization endpoint.
     response_types_supported: [],
     token_endpoint_auth_methods_supported: METHODS,
     introspection_endpoint_auth_methods_supported: METHODS,

@@ -16,7 +16,7 @@ const OAUTH_CODES: Partial<Record<ProblemCode, string>> = {
   unavailable: 'temporarily_unavailable',
 }
 
-/** RFC 6749 §5.2, which also limits the characters of the description. */
+/** Sends an error in the format of RFC 6749 §5.2, which also limits the characters of the description. */
 function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
   let problem = asProblem(error)
   if (problem.code === 'unsupported_media_type') {
@@ -29,7 +29,7 @@ function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply)
   return announce(problem, request, reply).type('application/json').send(JSON.stringify(body))
 }
 
-/** Forms in and OAuth errors out, for one scope. */
+/** Makes the routes of one scope take form bodies and answer errors in OAuth's format. */
 export default fp(
   async (app) => {
     app.setErrorHandler(sendError)
