@@ -6,7 +6,7 @@ import type {
   Proof,
   RecoveryCodes,
   Session,
-  SessionList,
+  Sessions,
   TotpSetup,
 } from './client/api.ts'
 import { hasStatus } from './client/error.ts'
@@ -201,7 +201,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     confirmEmail: link('confirm-email', false),
 
     profile: () => account('GET', ''),
-    sessions: async () => (await account<SessionList>('GET', '/sessions')).sessions,
+    sessions: async () => (await account<Sessions>('GET', '/sessions')).sessions,
     async endSession(id) {
       // An empty id would give the path `/sessions/`, which ends all the other sessions.
       await account('DELETE', `/sessions/${encodeURIComponent(id || '-')}`)

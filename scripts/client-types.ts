@@ -10,7 +10,7 @@ import {
   Proof,
   RecoveryCodes,
   Session,
-  SessionList,
+  Sessions,
   TokenResponse,
   TotpSetup,
 } from '../routes/http/schemas.ts'
@@ -29,7 +29,7 @@ const NAMED = Object.entries({
   TokenResponse,
   Profile,
   Session,
-  SessionList,
+  Sessions,
   Proof,
   Passkey,
   AddedPasskey,

@@ -33,7 +33,7 @@ export interface Session {
   lastUsedAt: string
 }
 
-export interface SessionList {
+export interface Sessions {
   /** The 200 most recently used, at most. */
   sessions: Session[]
 }

@@ -94,7 +94,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     // token. Sent with the same retry key, that token gets the same successor again; with a new key the server would
     // treat it as stolen. So the key is kept for a while.
     const doubtAt = saved.pending ? Date.now() : saved.doubtAt
-    const kept = !storage && doubtAt && Math.abs(Date.now() - doubtAt) < LATE_RESPONSE_WINDOW ? { retryKey, doubtAt } : {}
+    const kept =
+      !storage && doubtAt && Math.abs(Date.now() - doubtAt) < LATE_RESPONSE_WINDOW ? { retryKey, doubtAt } : {}
     try {
       if (storage && !refreshToken)
         throw new KeyturnError({ code: 'missing_refresh_token', detail: 'Sign in first.' }, 401)

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { Email, Empty, NewPassword, Password, Profile, Proof, SessionList, Uuid } from '../http/schemas.ts'
+import { Email, Empty, NewPassword, Password, Profile, Proof, Sessions, Uuid } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
@@ -16,7 +16,7 @@ export default routes((app) => {
 
   app.get(
     '/sessions',
-    { config, schema: { summary: 'List your sessions.', response: { 200: SessionList } } },
+    { config, schema: { summary: 'List your sessions.', response: { 200: Sessions } } },
     async (request) => {
       const { subject, authenticationId } = caller(request).principal
       return { sessions: await selfService.sessions(subject.id, authenticationId) }

@@ -68,9 +68,8 @@ export const Session = Type.Object({
   lastUsedAt: Type.String({ format: 'date-time', description: 'The last refresh.' }),
 })
 
-export const SessionList = Type.Object({
-  sessions: Type.Array(Session, { description: 'The 200 most recently used, at most.' }),
-})
+export const SessionList = Type.Array(Session, { description: 'The 200 most recently used, at most.' })
+export const Sessions = Type.Object({ sessions: SessionList })
 
 export const Code = Type.String({ description: 'A TOTP or recovery code. Spaces and hyphens do not count.' })
 

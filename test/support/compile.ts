@@ -36,17 +36,20 @@ export async function compileTree(root: string) {
   // Each source file stays a module of its own, so that `import.meta.url` finds what lies beside it. JSON is bundled.
   const separateModules: Plugin = {
     name: 'separate-modules',
-    setup: (bundler) =>
-      bundler.onResolve({ filter: /^[^/]/ }, ({ path, kind }) => {
-        if (kind === 'entry-point' || path.endsWith('.json')) return undefined
-        if (!INLINED.test(path)) return { path: path.startsWith('.') ? compiledName(path) : path, external: true }
+    setup(bundler) {
+      bundler.onResolve({ filter: /^\..*\.(tsx?|js)$/ }, ({ path, kind }) =>
+        kind === 'entry-point' ? undefined : { path: compiledName(path), external: true },
+      )
+      bundler.onResolve({ filter: INLINED }, ({ path }) => {
         inlined.add(path)
         return { path: pathToFileURL(join(tree, '.inlined', `${path}.js`)).href, external: true }
-      }),
+      })
+    },
   }
-  await build({
+  const sources = build({
     ...common,
     entryPoints: copyAssets(root, tree),
+    packages: 'external',
     outbase: root,
     outdir: tree,
     target: `node${process.versions.node}`,
@@ -55,9 +58,8 @@ export async function compileTree(root: string) {
     sourcesContent: false,
     plugins: [separateModules],
   })
-  await Promise.all([
-    bundle(),
-    // As in the shipped build, the packages that are slow to load module by module are bundled.
+  // As in the shipped build, the packages that are slow to load module by module are bundled.
+  const packages = sources.then(() =>
     build({
       ...common,
       entryPoints: [...inlined].map((specifier) => ({ in: specifier, out: specifier })),
@@ -65,7 +67,8 @@ export async function compileTree(root: string) {
       splitting: true,
       plugins: [otherPackagesStayOut],
     }),
-  ])
+  )
+  await Promise.all([packages, bundle()])
   symlinkSync(join(root, 'node_modules'), join(tree, 'node_modules'))
   cpSync(join(root, 'dist/browser'), join(tree, 'dist/browser'), {
     recursive: true,
