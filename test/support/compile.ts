@@ -32,6 +32,8 @@ export async function compileTree(root: string) {
   process.on('exit', () => rmSync(tree, { recursive: true, force: true }))
   const common: BuildOptions = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', logLevel: 'error' }
   const inlined = new Set<string>()
+  // Started first, so that esbuild works on it while the assets are copied.
+  const browser = bundle()
 
   // Each source file stays a module of its own, so that `import.meta.url` finds what lies beside it. JSON is bundled.
   const separateModules: Plugin = {
@@ -68,7 +70,7 @@ export async function compileTree(root: string) {
       plugins: [otherPackagesStayOut],
     }),
   )
-  await Promise.all([packages, bundle()])
+  await Promise.all([packages, browser])
   symlinkSync(join(root, 'node_modules'), join(tree, 'node_modules'))
   cpSync(join(root, 'dist/browser'), join(tree, 'dist/browser'), {
     recursive: true,
