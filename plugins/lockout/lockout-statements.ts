@@ -2,10 +2,10 @@ import { type Placeholder, type SQL, sql } from 'drizzle-orm'
 import { type Statement, statement } from '../../db/statement.ts'
 import { lockoutHits } from '../../schema/lockout.ts'
 import { type LoginRow, loginQuery } from '../identity/account-store.ts'
-import type { Rung } from '../platform/setting-types.ts'
+import type { LockoutStep } from '../platform/setting-types.ts'
 
 export interface Policy {
-  ladder: Rung[]
+  ladder: LockoutStep[]
   /** In seconds. */
   window: number
 }

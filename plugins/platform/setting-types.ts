@@ -4,7 +4,7 @@ import ipaddr from 'ipaddr.js'
 export type Parser<Value> = (text: string) => Value
 
 /** One step of a lockout ladder: after this many failures, the lockout lasts this many seconds. */
-export interface Rung {
+export interface LockoutStep {
   failures: number
   seconds: number
 }
@@ -76,17 +76,17 @@ export function list<Item>(item: Parser<Item>): Parser<Item[]> {
       .map(item)
 }
 
-export function ladder(text: string): Rung[] {
+export function ladder(text: string): LockoutStep[] {
   const steps = list((part) => {
     const [, failures, seconds] = /^([1-9]\d{0,8}):([1-9]\d{0,8})$/.exec(part) ?? []
-    expect(failures, 'must list rungs as failures:seconds, such as 5:30,8:300')
+    expect(failures, 'must list steps as failures:seconds, such as 5:30,8:300')
     return { failures: Number(failures), seconds: Number(seconds) }
   })(text.replace(/\s*:\s*/g, ':'))
   const rising = steps.every((step, index) => {
     const previous = steps[index - 1]
     return !previous || (step.failures > previous.failures && step.seconds >= previous.seconds)
   })
-  expect(steps.length > 0 && rising, 'must have rungs that rise in both failures and seconds')
+  expect(steps.length > 0 && rising, 'must have steps that rise in both failures and seconds')
   return steps
 }
 

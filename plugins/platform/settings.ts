@@ -3,7 +3,7 @@ import { readDatabaseUrl } from '../../db/url.ts'
 import { decorator } from './decorator.ts'
 import { secretFromEnv } from './secret-file.ts'
 import { DECLARATIONS, type Declaration } from './setting-declarations.ts'
-import { isLoopback, type Rung } from './setting-types.ts'
+import { isLoopback, type LockoutStep } from './setting-types.ts'
 
 declare module './decorator.ts' {
   interface Decorators {
@@ -116,8 +116,8 @@ function* conflicts(parsed: Parsed, given: Set<SettingName>, context: Context): 
     if (twin) yield `${envName(name)} must differ from ${envName(twin)}.`
   }
   for (const [name, value] of Object.entries(parsed)) {
-    if (name.endsWith('Ladder') && (value as Rung[]).some((step) => step.seconds > parsed.lockoutWindow)) {
-      yield `${envName(name)} has a rung longer than LOCKOUT_WINDOW (${parsed.lockoutWindow} s), which cannot hold it.`
+    if (name.endsWith('Ladder') && (value as LockoutStep[]).some((step) => step.seconds > parsed.lockoutWindow)) {
+      yield `${envName(name)} has a step longer than LOCKOUT_WINDOW (${parsed.lockoutWindow} s), which cannot hold it.`
     }
   }
 }

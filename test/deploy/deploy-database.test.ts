@@ -119,7 +119,10 @@ for (const roles of ['one role', 'two roles']) {
     const { serverUrl: databaseUrl } = database
     const ownerUrl = roles === 'one role' ? databaseUrl : database.ownerUrl
     if (roles === 'one role') {
-      const setUp = documented('guides/install.md', 'CREATE ROLE').replace("'PASSWORD'", `'${new URL(databaseUrl).password}'`)
+      const setUp = documented('guides/install.md', 'CREATE ROLE').replace(
+        "'PASSWORD'",
+        `'${new URL(databaseUrl).password}'`,
+      )
       const undo = 'DROP DATABASE keyturn; DROP ROLE keyturn, keyturn_owner;'
       await database.sh(`psql "$ADMIN_URL" -v ON_ERROR_STOP=1 <<'SQL'\n${undo}\n${setUp}SQL`)
     } else {

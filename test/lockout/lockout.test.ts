@@ -172,14 +172,14 @@ t.test('blocked and garbage requests grow neither the audit trail nor a bucket w
   t.ok((await fresh.events('login_failed')).length <= 7 + 2 * 64)
 })
 
-t.test('the shield limits a client, but never probes or session checks', async (t) => {
-  const shielded = await startApp(t, { rateLimitPerMinute: 3 })
-  const { accessToken: token } = await shielded.signIn(await shielded.signUp())
+t.test('the coarse limit applies to an address, but never to probes or session checks', async (t) => {
+  const limited = await startApp(t, { rateLimitPerMinute: 3 })
+  const { accessToken: token } = await limited.signIn(await limited.signUp())
   const ip = newAddress()
-  for (let i = 0; i < 3; i++) t.equal((await shielded.post('/auth/refresh', {}, { ip })).statusCode, 401)
-  t.match(await shielded.post('/auth/refresh', {}, { ip }), { statusCode: 429, headers: { 'retry-after': /^\d+$/ } })
+  for (let i = 0; i < 3; i++) t.equal((await limited.post('/auth/refresh', {}, { ip })).statusCode, 401)
+  t.match(await limited.post('/auth/refresh', {}, { ip }), { statusCode: 429, headers: { 'retry-after': /^\d+$/ } })
   for (const url of ['/healthz', '/readyz', '/auth/session', '/.well-known/jwks.json']) {
-    t.equal((await shielded.get(url, { ip, token })).statusCode, 200, url)
+    t.equal((await limited.get(url, { ip, token })).statusCode, 200, url)
   }
 })
 
