@@ -9,8 +9,9 @@ import type {
   Sessions,
   TotpSetup,
 } from './client/api.ts'
+import { cancellable, either } from './client/cancel.ts'
 import { hasStatus } from './client/error.ts'
-import { createSend } from './client/http.ts'
+import { type Call, createSend, type RequestOptions, type Send } from './client/http.ts'
 import { ceremony, requirePasskeys } from './client/passkey.ts'
 import { createSession, type User } from './client/session.ts'
 import { type ClientStorage, database } from './client/store.ts'
@@ -18,7 +19,21 @@ import { type ClientStorage, database } from './client/store.ts'
 export { KeyturnError, type Problem } from './client/error.ts'
 export type { ClientStorage, Factors, Passkey, Profile, Proof, Session, User }
 
-export interface ClientOptions {
+export interface Link {
+  purpose: 'email_verification' | 'password_reset' | 'set_initial_password' | 'email_change'
+  email: string
+  displayEmail: string
+  subjectId: string | null
+  needsNewPassword: boolean
+  hasPasskeys: boolean
+}
+
+export interface MailOptions {
+  /** Where the mailed link leads in the end. It must be on an origin in ALLOWED_ORIGINS. */
+  returnTo?: string
+}
+
+export interface ClientOptions extends RequestOptions {
   /** The server's PUBLIC_URL. */
   baseUrl: string
   /** Origins, besides the server's, to which `fetch` may send the access token. */
@@ -34,6 +49,11 @@ export interface Client {
   /** Calls the listener whenever `user` changes, here or in another tab. Returns a function that stops it. */
   onChange(listener: (user: User | null) => void): () => void
   /**
+   * The same client, with calls that reject with `cancelled` as soon as the signal aborts. Cancelling undoes nothing
+   * that the server has done already.
+   */
+  withSignal(signal: AbortSignal): Client
+  /**
    * Call it on page load to resume the session. Null means signed out; a rejection means that the state is unknown, as
    * when offline.
    */
@@ -44,10 +64,10 @@ export interface Client {
   secondFactor(challenge: string, code: string): Promise<User>
   /**
    * With `autofill`, it waits until the user picks a passkey among an input's suggestions. The challenge expires, so
-   * abort and call again within ten minutes.
+   * abort and call again within ten minutes. With `subjectId`, a passkey of any other account is refused.
    */
-  loginWithPasskey(options?: { autofill?: boolean; signal?: AbortSignal }): Promise<User>
-  /** If it rejects, the person is still signed in. */
+  loginWithPasskey(options?: { autofill?: boolean; signal?: AbortSignal; subjectId?: string }): Promise<User>
+  /** If it rejects, the person may still be signed in. `restore` tells. */
   logout(): Promise<void>
   /** Rarely needed: the other calls refresh when they must. Rejects with status 401 if the session is over. */
   refresh(): Promise<User>
@@ -56,20 +76,27 @@ export interface Client {
   /** `fetch`, with the token for the listed origins, and one refresh and replay after a 401. */
   fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>
 
-  register(email: string, password: string): Promise<void>
-  verifyEmail(token: string, password: string): Promise<void>
-  requestPasswordReset(email: string): Promise<void>
+  register(email: string, password: string, options?: MailOptions): Promise<void>
+  /** Says what a mailed link is for and whose it is, without using it up. */
+  link(token: string): Promise<Link>
+  /** Takes the password given at sign-up, or `{ newPassword }` if the link `needsNewPassword`. */
+  verifyEmail(token: string, password: string | { newPassword: string }): Promise<void>
+  requestPasswordReset(email: string, options?: MailOptions): Promise<void>
   resetPassword(token: string, password: string): Promise<void>
   setPassword(token: string, password: string): Promise<void>
   confirmEmail(token: string, password: string): Promise<void>
 
   profile(): Promise<Profile>
+  /** Sets the language of the user's mail. Null clears it. */
+  updateProfile(changes: { locale: string | null }): Promise<Profile>
   sessions(): Promise<Session[]>
   endSession(id: string): Promise<void>
   endOtherSessions(): Promise<void>
   changePassword(currentPassword: string, newPassword: string): Promise<void>
   changeEmail(email: string, password: string, code?: string): Promise<void>
-  requestVerification(): Promise<void>
+  cancelEmailChange(): Promise<void>
+  /** `sent` is false if the address is verified already, or has had too much mail for now. */
+  requestVerification(): Promise<{ sent: boolean }>
   deleteAccount(password: string, code?: string): Promise<void>
 
   factors(): Promise<Factors>
@@ -88,7 +115,7 @@ export interface Client {
   removePasskey(id: string, proof: Proof): Promise<void>
 }
 
-export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }: ClientOptions): Client {
+export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given, ...options }: ClientOptions): Client {
   const base = new URL(baseUrl, globalThis.location?.href).href.replace(/\/+$/, '')
   // A URL with no origin of its own, such as `localhost:3000`, has "null", which must match nothing.
   const origins = [base, ...apiOrigins].map((url) => new URL(url).origin)
@@ -96,8 +123,23 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
   const fetcher: typeof fetch = (input, init) => (given ?? fetch)(input, init)
   // A packaged app or an extension, such as capacitor://localhost, never gets the cookie.
   if (/^(?!https?:).+:/.test(globalThis.origin ?? '')) storage ??= database
-  const send = createSend(base, fetcher, storage)
-  const session = createSession(base, send, storage)
+  const send = createSend(base, fetcher, storage, options)
+  return bind({ origins, fetcher, storage, send, session: createSession(base, send, storage) })
+}
+
+/** What a client shares with those that `withSignal` makes of it. */
+interface Connection {
+  origins: string[]
+  fetcher: typeof fetch
+  storage?: ClientStorage
+  send: Send
+  session: ReturnType<typeof createSession>
+}
+
+function bind(connection: Connection, cancel?: AbortSignal): Client {
+  const { origins, fetcher, storage, session } = connection
+  const send = <T = void>(path: string, call: Call): Promise<T> => connection.send(path, { ...call, cancel })
+  const signIn = (path: string, body: object): Promise<User> => session.signIn(`/auth/${path}`, body, cancel)
   const user = (): User | null => session.current()?.user ?? null
 
   /**
@@ -126,20 +168,24 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     })
   }
 
-  const post = (path: string, body: object): Promise<void> => send(`/auth/${path}`, { body })
+  const post = <T = void>(path: string, body: object): Promise<T> => send(`/auth/${path}`, { body })
 
   /**
    * Redeems a mailed link. That can change the signed-in user or end their session, so a refresh follows. The call
    * succeeds even if that refresh fails.
    */
-  const link =
+  const redeem =
     (path: string, device = true) =>
-    async (token: string, password: string) => {
+    async (token: string, password: string | { newPassword: string }) => {
       await send(`/auth/${path}`, {
-        body: { token, password, transport: storage && device ? 'body' : undefined },
+        body: {
+          token,
+          ...(typeof password === 'object' ? password : { password }),
+          transport: storage && device ? 'body' : undefined,
+        },
         device,
       })
-      if (user()) await session.refresh().catch(() => {})
+      await session.resync()
     }
 
   const recoveryCodes = async (path: string, body: object): Promise<string[]> =>
@@ -147,15 +193,11 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
 
   const passkey = (id: string): string => `/passkeys/${encodeURIComponent(id)}`
 
-  return {
-    get user() {
-      return user()
-    },
-    onChange: session.onChange,
+  const calls: Omit<Client, 'user' | 'onChange' | 'withSignal'> = {
     restore: () => session.restore(),
-    login: (email, password) => session.signIn('/auth/login', { email, password }),
-    secondFactor: (challenge, code) => session.signIn('/auth/second-factor', { challenge, code }),
-    async loginWithPasskey({ autofill, signal } = {}) {
+    login: (email, password) => signIn('login', { email, password }),
+    secondFactor: (challenge, code) => signIn('second-factor', { challenge, code }),
+    async loginWithPasskey({ autofill, signal, subjectId } = {}) {
       requirePasskeys()
       // This request ignores the signal, or cancelling would look like a network error. The WebAuthn call below reports
       // the cancellation.
@@ -166,18 +208,24 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
           navigator.credentials.get({
             publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(options),
             mediation: autofill ? 'conditional' : undefined,
-            signal,
+            signal: either(signal, cancel),
           }),
         signal,
       )
-      return session.signIn('/auth/passkey', { credential })
+      return signIn('passkey', { credential, subjectId })
     },
-    logout: () => session.logout(),
+    logout: () => session.logout(false, cancel),
     refresh: session.refresh,
     accessToken: () => session.token(),
 
     async fetch(input, init) {
-      const request = new Request(input, init)
+      let request = new Request(input, init)
+      if (cancel)
+        request = new Request(request, {
+          signal: either(request.signal, cancel),
+          referrer: request.referrer,
+          referrerPolicy: request.referrerPolicy,
+        })
       if (!origins.includes(new URL(request.url).origin) || request.headers.has('authorization'))
         return fetcher(request)
       const attempt = (copy: Request, token?: string) => {
@@ -193,14 +241,16 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
       return attempt(request, next)
     },
 
-    register: (email, password) => post('register', { email, password }),
-    verifyEmail: link('verify-email'),
-    requestPasswordReset: (email) => post('request-password-reset', { email }),
-    resetPassword: link('reset-password'),
-    setPassword: link('set-password'),
-    confirmEmail: link('confirm-email', false),
+    register: (email, password, options) => post('register', { email, password, returnTo: options?.returnTo }),
+    link: (token) => post('link', { token }),
+    verifyEmail: redeem('verify-email'),
+    requestPasswordReset: (email, options) => post('request-password-reset', { email, returnTo: options?.returnTo }),
+    resetPassword: redeem('reset-password'),
+    setPassword: redeem('set-password'),
+    confirmEmail: redeem('confirm-email', false),
 
     profile: () => account('GET', ''),
+    updateProfile: (changes) => account('PATCH', '', changes),
     sessions: async () => (await account<Sessions>('GET', '/sessions')).sessions,
     async endSession(id) {
       // An empty id would give the path `/sessions/`, which ends all the other sessions.
@@ -210,6 +260,7 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
     endOtherSessions: () => account('DELETE', '/sessions'),
     changePassword: (currentPassword, newPassword) => account('POST', '/password', { currentPassword, newPassword }),
     changeEmail: (email, password, code) => account('POST', '/email', { email, password, code }),
+    cancelEmailChange: () => account('DELETE', '/email'),
     requestVerification: () => account('POST', '/verification-mail'),
     async deleteAccount(password, code) {
       await account('POST', '/delete', { password, code })
@@ -225,7 +276,10 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
       requirePasskeys()
       const options = await account<PublicKeyCredentialCreationOptionsJSON>('POST', '/passkeys/options', proof)
       const credential = await ceremony(() =>
-        navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options) }),
+        navigator.credentials.create({
+          publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options),
+          signal: cancel,
+        }),
       )
       return account('POST', '/passkeys', { credential, name })
     },
@@ -235,7 +289,19 @@ export function createClient({ baseUrl, apiOrigins = [], storage, fetch: given }
       await account('POST', `${passkey(id)}/remove`, proof)
       // Refresh to learn whether this session was started with that passkey, and so has ended. The removal stands even
       // if the refresh fails.
-      await session.refresh().catch(() => {})
+      await session.resync()
     },
+  }
+  if (cancel)
+    for (const [name, call] of Object.entries(calls) as [string, (...args: unknown[]) => Promise<unknown>][])
+      Object.assign(calls, { [name]: (...args: unknown[]) => cancellable(cancel, () => call(...args)) })
+
+  return {
+    ...calls,
+    get user() {
+      return user()
+    },
+    onChange: session.onChange,
+    withSignal: (signal) => bind(connection, either(cancel, signal)),
   }
 }

@@ -3,6 +3,8 @@ export interface Problem {
   code?: string
   detail?: string
   field?: string
+  reason?: string
+  params?: Record<string, string | number>
   [member: string]: unknown
 }
 
@@ -14,6 +16,10 @@ export class KeyturnError extends Error {
   declare status: number
   /** The input at fault. */
   declare field?: string
+  /** Which cause it was, where `code` has several. */
+  declare reason?: string
+  /** The values that belong in a message of your own, such as `min` for a password that is too short. */
+  declare params?: Problem['params']
   /** Seconds to wait before trying again. */
   declare retryAfter?: number
   /** With `second_factor_required`: what `secondFactor` takes. */
@@ -26,6 +32,8 @@ export class KeyturnError extends Error {
       code: problem.code ?? 'unexpected_response',
       status,
       field: problem.field,
+      reason: problem.reason,
+      params: problem.params,
       challenge: problem.challenge,
       retryAfter,
       problem,

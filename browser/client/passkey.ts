@@ -9,10 +9,47 @@ export function requirePasskeys(): void {
     throw own('passkey_unsupported', 'Passkeys need an up-to-date browser and https.')
 }
 
+const base64url = (bytes?: ArrayBuffer | null): string | undefined =>
+  bytes
+    ? btoa(String.fromCharCode(...new Uint8Array(bytes))).replace(
+        /[+/=]/g,
+        (sign) => ({ '+': '-', '/': '_' })[sign] ?? '',
+      )
+    : undefined
+
+function optional<T>(read: () => T): T | undefined {
+  try {
+    return read()
+  } catch {
+    return undefined
+  }
+}
+
+/**
+ * A password manager's extension answers with a plain object that has the prototype of a real credential. Every getter
+ * and method that it only inherits throws "Illegal invocation", and `toJSON` is often among them.
+ */
+function serialize(credential: PublicKeyCredential): object {
+  const response = credential.response as AuthenticatorAttestationResponse & AuthenticatorAssertionResponse
+  const fields = ['clientDataJSON', 'attestationObject', 'authenticatorData', 'signature', 'userHandle'] as const
+  return (
+    optional(() => credential.toJSON()) ?? {
+      id: credential.id,
+      rawId: credential.id,
+      type: 'public-key',
+      clientExtensionResults: optional(() => credential.getClientExtensionResults()) ?? {},
+      response: {
+        ...Object.fromEntries(fields.map((field) => [field, base64url(optional(() => response[field]))])),
+        transports: optional(() => response.getTransports()),
+      },
+    }
+  )
+}
+
 /** Runs a WebAuthn ceremony, and gives the credential as the server takes it. */
 export async function ceremony(run: () => Promise<Credential | null>, signal?: AbortSignal): Promise<object> {
   try {
-    return ((await run()) as PublicKeyCredential).toJSON()
+    return serialize((await run()) as PublicKeyCredential)
   } catch (error) {
     const { name } = error as Error
     // For privacy, a browser does not say whether the person declined or has no passkey.

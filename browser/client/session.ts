@@ -2,7 +2,7 @@ import type { Profile, Session, TokenResponse } from './api.ts'
 import { stopwatch } from './clock.ts'
 import { createCrossOriginLock, type LockedStore } from './cross-origin-lock.ts'
 import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './error.ts'
-import type { Send } from './http.ts'
+import type { Call, Send } from './http.ts'
 import { createLock, type Lease } from './lock.ts'
 import { createStorageLock } from './storage-lock.ts'
 import { type ClientStorage, createStore } from './store.ts'
@@ -14,6 +14,7 @@ interface Access {
   refreshToken?: string
   sid: string
   user: User
+  checksum: number
   /** Whether the token has enough life left to be sent. */
   fresh(): boolean
 }
@@ -22,6 +23,9 @@ interface Access {
 const LATE_RESPONSE_WINDOW = 300_000
 
 const newKey = (): string => crypto.getRandomValues(new Uint32Array(8)).join('-')
+
+const checksumOf = (user: User): number =>
+  [...JSON.stringify(user)].reduce((sum, letter) => (sum * 65_599 + (letter.codePointAt(0) as number)) | 0, 0)
 
 /**
  * Tracks who is signed in. Everything that changes this runs under one lock, so a refresh cannot undo a logout or a
@@ -58,14 +62,15 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     if (changed) for (const listener of listeners) queueMicrotask(() => listener(user))
   }
 
-  async function obtain(lease: Lease, path: string, body: object, device?: boolean): Promise<Access> {
+  /** Makes the next call ask the server who is signed in. */
+  function doubt(): void {
+    access &&= { ...access, fresh: () => false }
+  }
+
+  async function obtain(lease: Lease, path: string, call: Call): Promise<Access> {
     lease.check()
     const age = stopwatch()
-    const answer = await send<TokenResponse>(path, {
-      body,
-      device,
-      signal: lease.signal,
-    })
+    const answer = await send<TokenResponse>(path, { ...call, signal: lease.signal })
     try {
       const { accessToken: token, expiresIn, refreshToken } = answer
       const bytes = atob((token.split('.')[1] as string).replace(/-/g, '+').replace(/_/g, '/'))
@@ -74,7 +79,8 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
       )
       const { sub: id, sid, email, email_verified: emailVerified, assurance } = claims
       const life = 1000 * Math.max(expiresIn - 30, expiresIn / 2)
-      return { token, refreshToken, sid, user: { id, email, emailVerified, assurance }, fresh: () => age() < life }
+      const user = { id, email, emailVerified, assurance }
+      return { token, refreshToken, sid, user, checksum: checksumOf(user), fresh: () => age() < life }
     } catch (error) {
       throw networkError(error)
     }
@@ -101,11 +107,11 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
         throw new KeyturnError({ code: 'missing_refresh_token', detail: 'Sign in first.' }, 401)
       lease.check()
       await store.write({ ...saved, retryKey, pending: true })
-      const next = await obtain(lease, '/auth/refresh', { refreshToken, retryKey })
+      const next = await obtain(lease, '/auth/refresh', { body: { refreshToken, retryKey } })
       lease.check()
-      await store.write({ sid: next.sid, refreshToken: next.refreshToken, ...kept })
+      await store.write({ sid: next.sid, checksum: next.checksum, refreshToken: next.refreshToken, ...kept })
       adopt(next)
-      if (next.sid !== saved.sid) announce()
+      if (next.sid !== saved.sid || next.checksum !== saved.checksum) announce()
       return next.user
     } catch (error) {
       if (hasStatus(error, 401)) await forget(lease)
@@ -145,10 +151,11 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
   // instead.
   function catchUp(): void {
     exclusive(async () => {
-      const { sid } = await store.read()
+      const { sid, checksum } = await store.read()
       if (!sid) adopt(null)
-      else if (sid !== access?.sid) {
-        access = access ? { ...access, fresh: () => false } : undefined
+      else if (sid !== access?.sid || checksum !== access.checksum) {
+        access ??= undefined
+        doubt()
         refresh().catch(() => {})
       }
     }).catch(() => {})
@@ -161,19 +168,36 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     restore,
     token,
 
+    /**
+     * Refreshes after a call that may have changed the user or ended the session, even if only another tab has restored
+     * it. Taking the lock first waits out a refresh from before the change. It never rejects, since the change stands.
+     */
+    resync: (): Promise<unknown> =>
+      exclusive(async () => access ?? (await store.read()).sid)
+        .then((signedIn) => (signedIn ? refresh() : undefined))
+        .catch(doubt),
+
     onChange(listener: (user: User | null) => void): () => void {
       listeners.add(listener)
       return () => void listeners.delete(listener)
     },
 
-    /** Every call that starts a session comes through here. */
-    signIn: (path: string, body: object): Promise<User> =>
+    /** Every call that starts a session comes through here. Once the server has answered, `cancel` stops nothing. */
+    signIn: (path: string, body: object, cancel?: AbortSignal): Promise<User> =>
       exclusive(async (lease) => {
         if (!storage && !globalThis.indexedDB) throw own('storage', 'Outside a browser, createClient needs storage.')
-        const next = await obtain(lease, path, { ...body, transport: storage ? 'body' : 'cookie' }, true)
+        const next = await obtain(lease, path, {
+          body: { ...body, transport: storage ? 'body' : 'cookie' },
+          device: true,
+          cancel,
+        }).catch((error: KeyturnError) => {
+          // The answer's headers may have arrived without its body, and replaced the cookie.
+          if (error.code === 'network') doubt()
+          throw error
+        })
         const saved = storage ? {} : await store.read()
         lease.check()
-        await store.write({ ...saved, sid: next.sid, refreshToken: next.refreshToken })
+        await store.write({ ...saved, sid: next.sid, checksum: next.checksum, refreshToken: next.refreshToken })
         announce()
         try {
           // Scripts cannot see the cookie. Refreshing at once is the only way to learn that the browser dropped it
@@ -193,13 +217,16 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
       }),
 
     /** `ended` says that the server has ended the session already, so that only the cookie is left to clear. */
-    logout: (ended?: boolean): Promise<void> =>
+    logout: (ended?: boolean, cancel?: AbortSignal): Promise<void> =>
       exclusive(async (lease) => {
         const { refreshToken } = await store.read()
         lease.check()
         try {
-          if (!storage || refreshToken) await send('/auth/logout', { body: { refreshToken }, signal: lease.signal })
+          if (!storage || refreshToken)
+            await send('/auth/logout', { body: { refreshToken }, signal: lease.signal, cancel })
         } catch (error) {
+          // The server may have ended the session although no answer came.
+          doubt()
           if (!ended) throw error
         }
         await forget(lease)

@@ -11,6 +11,8 @@ export interface ClientStorage {
 export interface Saved {
   /** Tells other tabs which session is current. */
   sid?: string
+  /** A checksum of the user's details. It tells other tabs that these have changed, without storing them. */
+  checksum?: number
   /** Only with the body transport. */
   refreshToken?: string
   retryKey?: string
