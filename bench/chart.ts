@@ -1,4 +1,4 @@
-import { escapeHtml } from '../plugins/platform/html.ts'
+import { escapeHtml } from '../plugins/messages/html.ts'
 
 export interface Comparison {
   title: string

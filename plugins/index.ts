@@ -6,6 +6,7 @@ import identity from './identity/index.ts'
 import legacyPanel from './legacy-panel/index.ts'
 import lockout from './lockout/index.ts'
 import mail from './mail/index.ts'
+import messages from './messages/index.ts'
 import type { CoreOptions } from './options.ts'
 import passkeys from './passkeys/index.ts'
 import password from './password/index.ts'
@@ -19,7 +20,7 @@ import transfer from './transfer/index.ts'
 /** The architecture, from the ground up. A concern may use those that come before it, and no others. */
 export const CONCERNS: Record<string, Concern> = {
   // Settings, the database and keys; then the records.
-  ...{ platform, audit, mail, identity },
+  ...{ platform, audit, messages, mail, identity },
   // The one gate from evidence to a session, and the limits on guessing in front of it.
   ...{ lockout, sessions },
   // The ways to sign in.

@@ -5,7 +5,7 @@ import { build, type Plugin } from 'esbuild'
 /** These two are some 900 small modules, and loading them one by one would be half of a start. NOTICE credits them. */
 export const INLINED = /^(typebox|drizzle-orm)(\/|$)/
 /** What the code reads from beside itself. */
-const ASSETS = ['db/migrations', 'plugins/password/common-passwords.txt']
+const ASSETS = ['db/migrations', 'messages', 'plugins/password/common-passwords.txt']
 
 export const otherPackagesStayOut: Plugin = {
   name: 'external',

@@ -1,5 +1,5 @@
-import { textOn } from '../platform/colour.ts'
-import { escapeHtml } from '../platform/html.ts'
+import { textOn } from '../messages/colour.ts'
+import { escapeHtml } from '../messages/html.ts'
 import type { Settings } from '../platform/settings.ts'
 
 export interface MailContent {

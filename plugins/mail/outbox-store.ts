@@ -3,6 +3,7 @@ import { and, eq, getTableColumns, gt, inArray, ne, type SQL, sql } from 'drizzl
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { outbox } from '../../schema/outbox.ts'
+import { shorten } from '../messages/locale-matching.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { badField } from '../platform/errors.ts'
 import type { Settings } from '../platform/settings.ts'
@@ -16,6 +17,13 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['settings', 'keys', 'registry'] as const
 
+export interface MailParams {
+  /** For `email_verification`: the link has no password of its own, so its page asks for a new one. */
+  choosePassword?: boolean | undefined
+  /** For `password_changed`: a reset suspended the account's passkeys. */
+  passkeysSuspended?: boolean | undefined
+}
+
 export interface Envelope {
   kind: MailKind
   to: string
@@ -24,6 +32,11 @@ export interface Envelope {
   token?: string
   /** One of many that nobody is waiting for, such as the invitations of an import. It is sent after all other mail. */
   bulk?: boolean | undefined
+  /** A language tag or an Accept-Language list. It is matched when the mail is sent. */
+  locale?: string | null | undefined
+  /** Where the link in the mail leads in the end. The caller has checked that it is allowed. */
+  returnTo?: string | null | undefined
+  params?: MailParams | undefined
 }
 
 export type UnsentMail = Omit<typeof outbox.$inferSelect, 'sealed' | 'dueAt' | 'priority'>
@@ -97,9 +110,11 @@ function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
   const claim = claimStatement(linkExpired)
 
   const store = {
-    async enqueue(tx: Transaction, { kind, subjectId, to, token, bulk }: Envelope): Promise<void> {
+    async enqueue(tx: Transaction, envelope: Envelope): Promise<void> {
+      const { kind, subjectId, bulk, to, token, locale, returnTo, params } = envelope
       const id = randomUUID()
-      const sealed = keys.seal(mailContext(id), Buffer.from(JSON.stringify({ to, token })))
+      const content = { to, token, locale: locale && shorten(locale), returnTo, params }
+      const sealed = keys.seal(mailContext(id), Buffer.from(JSON.stringify(content)))
       const priority = PRIORITY[bulk ? 'bulk' : kind === INVITATION ? 'invitation' : 'urgent']
       await enqueue(tx, { id, kind, subjectId: subjectId ?? null, sealed, priority })
     },

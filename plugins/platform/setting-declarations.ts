@@ -51,6 +51,15 @@ export const DECLARATIONS = {
     default: '#4f46e5',
     about: 'The colour of buttons and links in pages and mail, in hex. Text stays readable on any.',
   },
+  defaultLocale: {
+    parse: is.languageTag,
+    default: 'en',
+    about: 'The [language](../guides/languages.md) of pages and mail for people who prefer none that is on offer.',
+  },
+  messagesDir: {
+    parse: is.line,
+    about: 'A folder of files such as `it.json`, which [add a language or reword messages](../guides/languages.md).',
+  },
   passkeyDomain: {
     parse: is.line,
     about:

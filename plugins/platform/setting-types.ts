@@ -142,6 +142,14 @@ export function colour(text: string): string {
   return `#${digits.length === 3 ? digits.replace(/./g, '$&$&') : digits}`
 }
 
+/** In its usual spelling, so `pt_br` becomes `pt-BR`. */
+export function languageTag(text: string): string {
+  const tag = text.trim().replaceAll('_', '-')
+  expect(/^[a-z]{2,3}(-[a-z]{4})?(-([a-z]{2}|\d{3}))?$/i.test(tag), 'must be a language tag such as de or pt-BR')
+  // The first use of Intl loads its data, which a start with the default language should not wait for.
+  return tag === 'en' ? tag : new Intl.Locale(tag).baseName
+}
+
 /** False for the origin of a packaged app or a browser extension, which never gets the cookie. */
 export function isWebOrigin(origin: string): boolean {
   return /^https?:/i.test(origin)

@@ -1,4 +1,4 @@
-import { escapeHtml } from '../../plugins/platform/html.ts'
+import { escapeHtml } from '../../plugins/messages/html.ts'
 import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import { routes } from '../http/scope.ts'
 import { PAGE_ROUTE } from './route-options.ts'

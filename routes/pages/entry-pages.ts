@@ -1,4 +1,4 @@
-import { escapeHtml } from '../../plugins/platform/html.ts'
+import { escapeHtml } from '../../plugins/messages/html.ts'
 import { APP_CODE, button, CODE, EMAIL, form, NEW_PASSWORD, PASSWORD, step } from './controls.ts'
 import type { Page, Visit } from './layout.ts'
 

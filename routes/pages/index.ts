@@ -1,5 +1,5 @@
 import type { FastifyPluginAsync } from 'fastify'
-import { escapeHtml } from '../../plugins/platform/html.ts'
+import { escapeHtml } from '../../plugins/messages/html.ts'
 import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import type { Settings } from '../../plugins/platform/settings.ts'
 import { routes } from '../http/scope.ts'

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
-import { readableOn, textOn } from '../../plugins/platform/colour.ts'
-import { escapeHtml } from '../../plugins/platform/html.ts'
+import { readableOn, textOn } from '../../plugins/messages/colour.ts'
+import { escapeHtml } from '../../plugins/messages/html.ts'
 import type { Settings } from '../../plugins/platform/settings.ts'
 import { icon } from './controls.ts'
 

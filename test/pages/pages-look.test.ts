@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { contrast, readableOn, textOn } from '../../plugins/platform/colour.ts'
+import { contrast, readableOn, textOn } from '../../plugins/messages/colour.ts'
 import { settingsFromOptions } from '../../plugins/platform/settings.ts'
 import { startApp } from '../support/app.ts'
 import { launchBrowser, needsChromium, newProfile, serveApp } from '../support/browser.ts'
