@@ -1,63 +1,35 @@
-import type { FastifyPluginAsync } from 'fastify'
-import { escapeHtml } from '../../plugins/messages/html.ts'
-import { isWebOrigin } from '../../plugins/platform/setting-types.ts'
+import type { FastifyPluginAsync, FastifyRequest } from 'fastify'
 import type { Settings } from '../../plugins/platform/settings.ts'
 import { routes } from '../http/scope.ts'
-import { account } from './account-page.ts'
 import assets from './assets.ts'
 import turns from './cross-origin-lock.ts'
-import { forgot, signIn, signUp } from './entry-pages.ts'
-import { layOutPage, type Page, pagesPath, securityHeaders, type Visit } from './layout.ts'
-import { confirmEmail, reset, setPassword, verify } from './link-pages.ts'
 import { PAGE_ROUTE } from './route-options.ts'
+import { carriedParameters, type Page, pageSender } from './send-page.ts'
 
-const PAGES: Record<string, (visit: Visit) => Page> = {
-  'sign-in': signIn,
-  'sign-up': signUp,
-  forgot,
-  verify,
-  reset,
-  'set-password': setPassword,
-  'confirm-email': confirmEmail,
-  account,
+/** The pages by their paths under /ui. None holds anything about a user: its view asks the JSON API. */
+const pages = (_settings: Settings): Record<string, Page> => ({
+  'sign-in': { view: 'sign-in', title: 'common.signIn', messages: [] },
+  account: { view: 'account', title: 'common.yourAccount', messages: ['account'] },
+})
+
+/** A page's address at PUBLIC_URL, the one origin where the cookie and passkeys work. */
+function addressOf(name: string, settings: Settings, request: FastifyRequest): string {
+  const query = String(new URLSearchParams(carriedParameters(settings, request)))
+  return `${settings.publicUrl}/ui/${name}${query && `?${query}`}`
 }
 
-function allowedTarget(settings: Settings, query: unknown): string | undefined {
-  const { return_to: asked } = query as Record<string, unknown>
-  if (typeof asked !== 'string' || !asked || !URL.canParse(asked, settings.publicUrl)) return undefined
-  const { href } = new URL(asked, settings.publicUrl)
-  // Comparing `origin` would let through a blob: URL, and one with credentials. Any installed app can claim a scheme.
-  return settings.allowedOrigins.filter(isWebOrigin).some((origin) => href.startsWith(`${origin}/`)) ? href : undefined
-}
-
-function carried(returnTo: string | undefined): string {
-  return returnTo ? `?return_to=${encodeURIComponent(returnTo)}` : ''
-}
-
-/** Leads from the root of its scope to sign-in, at the one origin where the cookie works. */
+/** Leads from the root of its scope to sign-in. */
 export function entrance(settings: Settings): FastifyPluginAsync {
   return routes((app) => {
-    app.get('/', PAGE_ROUTE, (request, reply) =>
-      reply.redirect(`${settings.publicUrl}/ui/sign-in${carried(allowedTarget(settings, request.query))}`),
-    )
+    app.get('/', PAGE_ROUTE, (request, reply) => reply.redirect(addressOf('sign-in', settings, request)))
   })
 }
 
-/** No page holds anything about a user: its script asks the JSON API, through the client. */
 export default routes((app) => {
   const { settings } = app
-  const headers = securityHeaders(settings)
-
-  for (const [name, render] of Object.entries(PAGES)) {
-    app.get(`/${name}`, PAGE_ROUTE, (request, reply) => {
-      const returnTo = allowedTarget(settings, request.query)
-      const link: Visit['link'] = (page, label, look) =>
-        `<a href="${escapeHtml(`${pagesPath(settings)}/${page}${carried(returnTo)}`)}"${look ? ` class="${look}"` : ''}>${label}</a>`
-      const visit = { settings, returnTo, link }
-      const page = render(visit)
-      reply.headers(headers).type('text/html; charset=utf-8')
-      return reply.code(page.status ?? 200).send(layOutPage(name, page, visit))
-    })
+  const sendPage = pageSender(app)
+  for (const [name, page] of Object.entries(pages(settings))) {
+    app.get(`/${name}`, PAGE_ROUTE, (request, reply) => sendPage(request, reply, page))
   }
   app.register(entrance(settings))
   app.register(assets)
