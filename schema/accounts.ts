@@ -12,6 +12,8 @@ export const accounts = keyturn.table(
       .references(() => subjects.id),
     email: key('email').notNull().unique('accounts_email'),
     emailVerified: boolean('email_verified').notNull(),
+    /** The language of pages and mail, as a BCP 47 tag. */
+    locale: text('locale'),
     passwordHash: text('password_hash'),
     /** The algorithm and cost of an imported hash, with no salt. Null for Keyturn's own. */
     hashKind: key('hash_kind'),

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url'
 import {
   AddedPasskey,
   Factors,
+  LinkResponse,
   Passkey,
   Profile,
   Proof,
@@ -31,6 +32,7 @@ const NAMED = Object.entries({
   Session,
   Sessions,
   Proof,
+  LinkResponse,
   Passkey,
   AddedPasskey,
   Factors,

@@ -16,7 +16,13 @@ export interface TokenResponse {
 export interface Profile {
   id: string
   email: string
+  /** The address with its domain in Unicode, to show to people. */
+  displayEmail: string
   emailVerified: boolean
+  /** The address that a change is waiting to be confirmed for, in Unicode. */
+  pendingEmail: string | null
+  /** The language of pages and mail. */
+  locale: string | null
   createdAt: string
 }
 
@@ -43,6 +49,20 @@ export interface Proof {
   password: string
   /** A TOTP or recovery code. Spaces and hyphens do not count. */
   code?: string
+}
+
+/** What a mailed link is for. */
+export interface LinkResponse {
+  purpose: 'email_verification' | 'password_reset' | 'set_initial_password' | 'email_change'
+  email: string
+  /** The address with its domain in Unicode, to show to people. */
+  displayEmail: string
+  /** Null for a registration, which has no account yet. */
+  subjectId: string | null
+  /** Whether the link can only be used by choosing a password. */
+  needsNewPassword: boolean
+  /** Whether a new password would suspend any passkeys. */
+  hasPasskeys: boolean
 }
 
 export interface Passkey {

@@ -1,15 +1,28 @@
+import { getDomain } from 'tldts'
 import type { Executor } from '../../db/connection.ts'
 import { CONCERNS } from '../../plugins/index.ts'
 import { type Finding, failed } from '../../plugins/platform/doctor.ts'
-import { isLoopback } from '../../plugins/platform/setting-types.ts'
+import { isLoopback, isWebOrigin } from '../../plugins/platform/setting-types.ts'
 import { envName, type Settings, SettingsError, settingsFromEnv } from '../../plugins/platform/settings.ts'
 import { checkDatabase } from './database.ts'
+
+/** What browsers compare before they send a SameSite cookie: the scheme and the registrable domain. */
+function siteOf(url: string): string {
+  const { protocol, hostname } = new URL(url)
+  return protocol + (getDomain(hostname, { allowPrivateDomains: true }) ?? hostname)
+}
 
 function* checkSettings(settings: Settings): Generator<Finding> {
   yield { check: 'settings', status: 'ok', detail: `Valid. Tokens and links use ${settings.publicUrl}.` }
   const warn = (detail: string): Finding => ({ check: 'settings', status: 'warning', detail })
   if (!isLoopback(new URL(settings.publicUrl).hostname) && settings.trustProxy.length === 0) {
     yield warn('PUBLIC_URL implies a proxy, but TRUST_PROXY is empty: all clients would share one lockout bucket.')
+  }
+  for (const origin of settings.allowedOrigins.filter(isWebOrigin)) {
+    if (siteOf(origin) === siteOf(settings.publicUrl)) continue
+    yield warn(
+      `${origin} in ALLOWED_ORIGINS is on another site than PUBLIC_URL, so browsers keep the sign-in cookie from it. Serve both from one site, or use the body transport there.`,
+    )
   }
   for (const name of ['authJwtSecretPrevious', 'authEncryptionKeyPrevious'] as const) {
     if (settings[name]) yield warn(`${envName(name)} is set. Remove it when the change of key is done.`)

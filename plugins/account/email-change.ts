@@ -4,7 +4,7 @@ import type { Link } from '../identity/account-token-store.ts'
 import { withMinimumDuration } from '../lockout/minimum-duration.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
-import { badField, Problem } from '../platform/errors.ts'
+import { because, Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Caller, Owner } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
@@ -23,7 +23,7 @@ const NEEDS = [
   'audit',
   'attempts',
   'accountTokens',
-  'mailer',
+  'mailTo',
   'registration',
   'reauthentication',
   'stepUp',
@@ -32,7 +32,7 @@ const NEEDS = [
 ] as const
 
 function createEmailChange(app: With<typeof NEEDS>) {
-  const { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, attempts } = app
+  const { db, identityDirectory, accounts, accountTokens, lockout, audit, mailTo, attempts } = app
   const { registration, reauthentication, stepUp, mailedLinks, credentialChanges } = app
 
   async function move(
@@ -52,7 +52,7 @@ function createEmailChange(app: With<typeof NEEDS>) {
     await identityDirectory.updateSubject(tx, subject)
     await credentialChanges.apply(tx, { kind: 'email_changed', subjectId: subject.id })
     await accountTokens.voidRegistrations(tx, email)
-    await mailer.queue(tx, { kind: 'email_changed', to: account.email, subjectId })
+    await mailTo(tx, 'email_changed', account, origin)
     await audit.record(tx, { kind: 'email_changed', subjectId, origin })
   }
 
@@ -62,7 +62,7 @@ function createEmailChange(app: With<typeof NEEDS>) {
       await attempts.countCall('change email', caller.origin)
       const email = normalizeEmail(input.email)
       if (email === (await reauthentication.accountOf(caller)).email) {
-        throw badField('invalid_request', 'email', 'is your address already')
+        throw because('invalid_request', 'own_address', { field: 'email' })
       }
       let holder: Account | undefined
       let allowed = false
@@ -76,18 +76,18 @@ function createEmailChange(app: With<typeof NEEDS>) {
         const first = await lockout.spendMail(tx, `email_change ${caller.principal.subject.id}`, email, { limit: 1 })
         allowed = (await mailedLinks.mayMail(tx, accountTokens.emailChange, email)) || first
       }
-      async function sendMail(tx: Transaction, { account: { subjectId, email: current } }: Owner): Promise<void> {
-        if (allowed) {
-          const token = holder ? undefined : await accountTokens.emailChange.issue(tx, { subjectId, email })
-          const kind = holder ? 'already_registered' : 'email_change'
-          await mailer.queue(tx, { kind, to: email, subjectId: holder?.subjectId ?? subjectId, token })
-        }
-        await mailer.queue(tx, { kind: 'email_change_requested', to: current, subjectId })
+      async function sendMail(tx: Transaction, { account }: Owner): Promise<void> {
+        const { subjectId } = account
+        // Issued for a taken address too, though never sent there: the pending change must look the same.
+        const token = await accountTokens.emailChange.issue(tx, { subjectId, email })
+        if (allowed && holder) await mailTo(tx, 'already_registered', holder, caller.origin)
+        else if (allowed) await mailTo(tx, 'email_change', { ...account, email }, caller.origin, { token })
+        await mailTo(tx, 'email_change_requested', account, caller.origin)
         await audit.record(tx, { kind: 'email_change_requested', subjectId, origin: caller.origin })
       }
       // Whoever has the mailbox can reset the password and suspend every passkey, so this needs the same proof as
       // changing a factor.
-      await withMinimumDuration(stepUp.withProof(caller, input, sendMail, spendQuota))
+      await withMinimumDuration(stepUp.withProof(caller, input, sendMail, { before: spendQuota }))
     },
 
     /**
@@ -100,16 +100,26 @@ function createEmailChange(app: With<typeof NEEDS>) {
       )
     },
 
-    /** For an imported account whose address was never verified. */
-    async requestVerification(caller: Caller): Promise<void> {
+    /** Voids the links of a change that is still pending. */
+    async cancel(caller: Caller): Promise<void> {
+      await db.transaction(async (tx) => {
+        const { subject } = await reauthentication.lockOwner(tx, caller)
+        if (!(await accountTokens.voidEmailChanges(tx, subject.id))) return
+        await audit.record(tx, { kind: 'email_change_cancelled', subjectId: subject.id, origin: caller.origin })
+      })
+    },
+
+    /** For an account whose address was never verified. Returns whether a mail was queued. */
+    async requestVerification(caller: Caller): Promise<boolean> {
       await attempts.countCall('request verification', caller.origin)
       const { email } = await reauthentication.accountOf(caller)
-      await db.transaction(async (tx) => {
-        if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return
+      return db.transaction(async (tx) => {
+        if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return false
         const { account } = await reauthentication.lockOwner(tx, caller)
-        if (account.emailVerified || account.email !== email) return
+        if (account.emailVerified || account.email !== email) return false
         const token = await accountTokens.emailVerification.issue(tx, { subjectId: account.subjectId, email })
-        await mailer.queue(tx, { kind: 'email_verification', to: email, subjectId: account.subjectId, token })
+        await mailTo(tx, 'email_verification', account, caller.origin, { token })
+        return true
       })
     },
   }

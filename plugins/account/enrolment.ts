@@ -1,5 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
 import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
+import type { Envelope } from '../mail/outbox-store.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem, toProblem } from '../platform/errors.ts'
@@ -12,13 +13,13 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'identityDirectory', 'accounts', 'accountTokens', 'lockout', 'audit', 'mailer'] as const
+const NEEDS = ['db', 'identityDirectory', 'accounts', 'accountTokens', 'lockout', 'audit', 'mailTo'] as const
 
-type NewAccount = Pick<Account, 'email' | 'emailVerified' | 'passwordHash'>
+type NewAccount = Pick<Account, 'email' | 'emailVerified' | 'passwordHash'> & Partial<Pick<Account, 'locale'>>
 
 /** Creates and invites users. */
 function createEnrolment(
-  { db, identityDirectory, accounts, accountTokens, lockout, audit, mailer, log }: With<typeof NEEDS>,
+  { db, identityDirectory, accounts, accountTokens, lockout, audit, mailTo, log }: With<typeof NEEDS>,
   { onNewUser }: HookOptions,
 ) {
   async function announce(user: NewUser): Promise<void> {
@@ -46,14 +47,15 @@ function createEnrolment(
     tx: Transaction,
     subjectId: string,
     email: string,
-    by: Actor,
-    { bulk = false } = {},
+    by: Partial<Actor>,
+    mail: Pick<Envelope, 'bulk' | 'returnTo'> = {},
   ): Promise<boolean> {
     await identityDirectory.lockSubject(tx, subjectId)
     const account = await accounts.findForPassword(tx, subjectId)
     if (account?.email !== email || account.passwordHash) return false
     const token = await accountTokens.initialPassword.issue(tx, { subjectId, email })
-    await mailer.queue(tx, { kind: 'set_initial_password', to: email, subjectId, token, bulk })
+    // An operator's browser says nothing about the recipient's language.
+    await mailTo(tx, 'set_initial_password', account, by.actor ? undefined : by.origin, { ...mail, token })
     await audit.record(tx, { kind: 'user_invited', subjectId, ...by })
     return true
   }

@@ -19,7 +19,7 @@ const NEEDS = [
   'identityDirectory',
   'accounts',
   'audit',
-  'mailer',
+  'mailTo',
   'totp',
   'recoveryCodes',
   'passkeys',
@@ -46,7 +46,7 @@ const NOTICES = {
 
 /** What TOTP and passkeys have in common: which an account has, the notice of a change, and clearing them. */
 function createFactors(app: With<typeof NEEDS>) {
-  const { settings, db, identityDirectory, accounts, totp, recoveryCodes, passkeys, audit, mailer } = app
+  const { settings, db, identityDirectory, accounts, totp, recoveryCodes, passkeys, audit, mailTo } = app
   const { credentialChanges, revocation } = app
 
   async function activeTotp(on: Executor, subjectId: string): Promise<StoredTotp | undefined> {
@@ -76,7 +76,7 @@ function createFactors(app: With<typeof NEEDS>) {
     const account = await accounts.findById(tx, subjectId)
     await identityDirectory.updateSubject(tx, subject)
     await credentialChanges.apply(tx, { kind: kind === 'factors_cleared' ? kind : 'factors_changed', subjectId })
-    if (account) await mailer.queue(tx, { kind: NOTICES[kind], to: account.email, subjectId })
+    if (account) await mailTo(tx, NOTICES[kind], account, 'actor' in by ? undefined : by.origin)
     await audit.record(tx, { kind, subjectId, ...by })
   }
 

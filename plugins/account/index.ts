@@ -3,7 +3,9 @@ import authentication from './authentication.ts'
 import emailChange from './email-change.ts'
 import enrolment from './enrolment.ts'
 import factors from './factors.ts'
+import linkPreview from './link-preview.ts'
 import passkeyEnrolment from './passkey-enrolment.ts'
+import profiles from './profile.ts'
 import reauthentication from './reauthentication.ts'
 import recovery from './recovery.ts'
 import registration from './registration.ts'
@@ -13,11 +15,13 @@ import totpEnrolment from './totp-enrolment.ts'
 
 export default {
   plugins: [
+    linkPreview,
     authentication,
     enrolment,
     recovery,
     registration,
     reauthentication,
+    profiles,
     factors,
     stepUp,
     emailChange,

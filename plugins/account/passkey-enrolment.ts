@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import type { Subject } from '../identity/directory-store.ts'
 import { PASSKEY_PROVIDER, type Passkey } from '../passkeys/passkey-store.ts'
-import type { CredentialJson } from '../passkeys/webauthn.ts'
+import { type CredentialJson, credentialRefused } from '../passkeys/webauthn.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { badField, Problem } from '../platform/errors.ts'
+import { because, Problem } from '../platform/errors.ts'
 import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller, Owner } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
@@ -42,25 +42,28 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
 
   async function own(on: Executor, caller: Caller, id: string): Promise<Passkey> {
     const passkey = (await passkeys.list(on, caller.principal.subject.id)).find((listed) => listed.id === id)
-    if (!passkey) throw new Problem('not_found', { detail: 'You have no such passkey.' })
+    if (!passkey) throw because('not_found', 'passkey')
     return passkey
   }
 
   async function withRoom(tx: Transaction, subjectId: string): Promise<Passkey[]> {
     const existing = await passkeys.list(tx, subjectId)
     if (existing.length < MAX_PASSKEYS) return existing
-    throw new Problem('conflict', { detail: `An account can have ${MAX_PASSKEYS} passkeys. Remove one first.` })
+    throw because('conflict', 'too_many_passkeys', { params: { max: MAX_PASSKEYS } })
   }
 
   return {
     async begin(caller: Caller, proof: Proof): Promise<object> {
       await attempts.countCall('factors', caller.origin)
       await stepUp.requireVerified(caller)
-      const { subject, account, existing } = await stepUp.withProof(caller, proof, async (tx, owner) => ({
-        ...owner,
-        existing: await withRoom(tx, owner.subject.id),
-      }))
-      return webauthn.creationOptions(account, proofOf(caller, subject), existing)
+      // The browser's prompt may yet be cancelled, so the code travels in the challenge and is spent with the passkey.
+      const { subject, account, existing, code } = await stepUp.withProof(
+        caller,
+        proof,
+        async (tx, owner, code) => ({ ...owner, code, existing: await withRoom(tx, owner.subject.id) }),
+        { keepCode: true },
+      )
+      return webauthn.creationOptions(account, proofOf(caller, subject), existing, JSON.stringify(code))
     },
 
     async add(
@@ -69,7 +72,7 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
     ): Promise<{ id: string; name: string }> {
       await attempts.countCall('add passkey', caller.origin)
       const purpose = proofOf(caller, await identityDirectory.findSubject(db.pool, caller.principal.subject.id))
-      const { challenge, ...credential } = await webauthn.verifyCreation(input.credential, purpose)
+      const { challenge, note, ...credential } = await webauthn.verifyCreation(input.credential, purpose)
       const id = randomUUID()
       const name = input.name?.trim() || (await deviceNamer())(caller.origin.userAgent)
       await db.transaction(async (tx) => {
@@ -78,10 +81,11 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
         if (proofOf(caller, subject) !== purpose) throw new Problem('conflict')
         await withRoom(tx, subjectId)
         if (!(await passkeys.spendCeremony(tx, challenge))) {
-          throw badField('invalid_request', 'credential', 'answers a challenge that was used already')
+          throw credentialRefused('it answers a challenge that was used already')
         }
+        if (note) await stepUp.spendLater(tx, caller, JSON.parse(note))
         if (!(await passkeys.add(tx, { ...credential, id, subjectId, name, rpId: settings.passkeyDomain }))) {
-          throw new Problem('conflict', { detail: 'That passkey is registered already.' })
+          throw because('conflict', 'passkey_exists')
         }
         const binding = { provider: PASSKEY_PROVIDER, providerSubject: id, version: 1, state: 'active' } as const
         await identityDirectory.appendBinding(tx, { ...binding, subjectId })

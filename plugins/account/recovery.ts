@@ -5,6 +5,7 @@ import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
+import { checkReturnTo } from '../platform/return-to.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -13,6 +14,9 @@ declare module '../platform/decorator.ts' {
 }
 
 const NEEDS = [
+  'settings',
+  'passkeys',
+  'messages',
   'db',
   'lockout',
   'audit',
@@ -22,6 +26,7 @@ const NEEDS = [
   'accounts',
   'accountTokens',
   'mailer',
+  'mailTo',
   'attempts',
   'credentialChanges',
   'mailedLinks',
@@ -36,18 +41,39 @@ interface Redemption {
 /** Setting a password from a mailed link. It signs nobody in: a mailbox alone must not be a way past the login. */
 function createRecovery(app: With<typeof NEEDS>) {
   const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens, credentialChanges } = app
-  const { lockout, audit, mailer, attempts, mailedLinks, knownDevices } = app
+  const { lockout, audit, mailer, mailTo, attempts, mailedLinks, knownDevices, settings, passkeys, messages } = app
 
-  async function mailResetLink(tx: Transaction, email: string, origin: RequestOrigin): Promise<void> {
+  /** A registration that waits for its link has no password to reset. Its link is sent again, and asks for a new one. */
+  async function mailRegistrationLink(
+    tx: Transaction,
+    email: string,
+    origin: RequestOrigin,
+    returnTo?: string,
+  ): Promise<void> {
+    await lockout.hold(tx, lockout.emailBucket(email))
+    if (!(await accounts.findForLogin(tx, email)).registering) return
+    if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return
+    const token = await accountTokens.emailVerification.issue(tx, { email })
+    const mail = { to: email, token, returnTo, locale: origin.languages, params: { choosePassword: true } }
+    await mailer.queue(tx, { kind: 'email_verification', ...mail })
+  }
+
+  async function mailResetLink(
+    tx: Transaction,
+    email: string,
+    origin: RequestOrigin,
+    returnTo?: string,
+  ): Promise<void> {
+    const found = await accounts.findForLogin(tx, email)
+    if (found.registering) return mailRegistrationLink(tx, email, origin, returnTo)
     if (!(await mailedLinks.mayMail(tx, accountTokens.passwordReset, email))) return
-    const subjectId = (await accounts.findByEmail(tx, email))?.subjectId ?? ''
+    const subjectId = found.account?.subjectId ?? ''
     // Without the lock, a link issued now could escape a disable or a change of address that voids the others.
     await identityDirectory.holdSubject(tx, subjectId)
-    if ((await accounts.findForPassword(tx, subjectId))?.email !== email) {
-      return lockout.freeMail(tx, accountTokens.passwordReset.name, email)
-    }
+    const account = await accounts.findForPassword(tx, subjectId)
+    if (account?.email !== email) return lockout.freeMail(tx, accountTokens.passwordReset.name, email)
     const token = await accountTokens.passwordReset.issue(tx, { subjectId, email })
-    await mailer.queue(tx, { kind: 'password_reset', to: email, subjectId, token })
+    await mailTo(tx, 'password_reset', account, origin, { token, returnTo })
     await audit.record(tx, { kind: 'password_reset_requested', subjectId, origin })
   }
 
@@ -65,13 +91,17 @@ function createRecovery(app: With<typeof NEEDS>) {
     return db.transaction(async (tx) => {
       await lockout.clear(tx, lockout.emailBucket(email))
       const subject = subjectId && (await identityDirectory.lockSubject(tx, subjectId))
-      if (!subject || !(await accounts.findForPassword(tx, subject.id))) throw new Problem('invalid_link')
+      const account = subject && (await accounts.findForPassword(tx, subject.id))
+      if (!subject || !account) throw new Problem('invalid_link')
       await links.consume(tx, token)
       await accounts.setPassword(tx, subject.id, passwordHash)
       await accounts.markVerified(tx, subject.id)
       await identityDirectory.updateSubject(tx, subject)
       await credentialChanges.apply(tx, { kind: 'password_reset', subjectId: subject.id })
-      if (kind === 'password_reset') await mailer.queue(tx, { kind: 'password_changed', to: email, subjectId })
+      if (kind === 'password_reset') {
+        const passkeysSuspended = (await passkeys.list(tx, subject.id)).length > 0
+        await mailTo(tx, 'password_changed', account, origin, { params: { passkeysSuspended } })
+      } else if (!account.locale) await accounts.setLocale(tx, subject.id, messages.match(origin.languages) ?? null)
       await audit.record(tx, { kind, subjectId, origin })
       return knownDevices.remember(tx, subject.id, origin)
     })
@@ -82,10 +112,11 @@ function createRecovery(app: With<typeof NEEDS>) {
   return {
     redeem,
 
-    async requestReset(address: string, origin: RequestOrigin): Promise<void> {
-      const email = normalizeEmail(address)
+    async requestReset(input: { email: string; returnTo?: string }, origin: RequestOrigin): Promise<void> {
+      const email = normalizeEmail(input.email)
+      const returnTo = checkReturnTo(settings, input.returnTo)
       await attempts.countCall('request reset', origin)
-      await withMinimumDuration(db.transaction((tx) => mailResetLink(tx, email, origin)))
+      await withMinimumDuration(db.transaction((tx) => mailResetLink(tx, email, origin, returnTo)))
     },
 
     resetPassword(input: Redemption, origin: RequestOrigin): Promise<string> {

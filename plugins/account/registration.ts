@@ -1,10 +1,12 @@
 import type { Transaction } from '../../db/connection.ts'
+import type { Account } from '../identity/account-store.ts'
 import type { Link, Purpose } from '../identity/account-token-store.ts'
 import { withMinimumDuration } from '../lockout/minimum-duration.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { badField, Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
+import { checkReturnTo } from '../platform/return-to.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -13,6 +15,7 @@ declare module '../platform/decorator.ts' {
 }
 
 const NEEDS = [
+  'messages',
   'settings',
   'db',
   'lockout',
@@ -23,6 +26,7 @@ const NEEDS = [
   'accounts',
   'accountTokens',
   'mailer',
+  'mailTo',
   'attempts',
   'enrolment',
   'mailedLinks',
@@ -43,7 +47,7 @@ interface Verification {
 
 function createRegistration(app: With<typeof NEEDS>) {
   const { settings, db, passwordPolicy, passwordHasher, identityDirectory, accounts, accountTokens } = app
-  const { lockout, audit, mailer, attempts, enrolment, mailedLinks, knownDevices, recovery } = app
+  const { lockout, audit, mailer, mailTo, attempts, enrolment, mailedLinks, knownDevices, recovery } = app
 
   /**
    * Spends the link, and creates the account or marks it verified. Returns the token that makes the request's device a
@@ -61,7 +65,9 @@ function createRegistration(app: With<typeof NEEDS>) {
       await audit.record(tx, { kind: 'email_verified', subjectId, origin })
       return knownDevices.remember(tx, subject.id, origin)
     }
-    const created = await enrolment.createUser(tx, { email, emailVerified: true, passwordHash })
+    const locale = app.messages.match(origin.languages)
+    const created = await enrolment.createUser(tx, { email, emailVerified: true, passwordHash, locale })
+    await accountTokens.assign(tx, token, created)
     await audit.record(tx, { kind: 'user_registered', subjectId: created, origin })
     return knownDevices.remember(tx, created, origin)
   }
@@ -98,14 +104,35 @@ function createRegistration(app: With<typeof NEEDS>) {
     return db.transaction((tx) => complete(tx, token, { ...link, passwordHash }, origin))
   }
 
+  /** Someone who was invited has no password to sign in with, and gets the invitation again. */
+  async function tellOwner(
+    tx: Transaction,
+    owner: Account,
+    email: string,
+    origin: RequestOrigin,
+    returnTo?: string,
+  ): Promise<void> {
+    if (!owner.passwordHash && (await accounts.findForPassword(tx, owner.subjectId))) {
+      if (await mailedLinks.mayMail(tx, accountTokens.initialPassword, email)) {
+        await enrolment.inviteSubject(tx, owner.subjectId, email, { origin }, { returnTo })
+      }
+    } else if (await lockout.spendMail(tx, 'already_registered', email)) {
+      await mailTo(tx, 'already_registered', owner, origin, { returnTo })
+    }
+  }
+
   /**
    * Creates no account yet. The password hash is stored with its own link, so nobody can set a password for another
    * person's address.
    */
-  async function register(input: { email: string; password: string }, origin: RequestOrigin): Promise<void> {
+  async function register(
+    input: { email: string; password: string; returnTo?: string },
+    origin: RequestOrigin,
+  ): Promise<void> {
     if (!settings.registrationEnabled) throw new Problem('registration_disabled')
     await attempts.countCall('register', origin)
     const email = normalizeEmail(input.email)
+    const returnTo = checkReturnTo(settings, input.returnTo)
     passwordPolicy.check(input.password, email)
     // Hash for a taken address too, so that the response time does not show which addresses have accounts.
     const passwordHash = await passwordHasher.hash(input.password)
@@ -114,13 +141,10 @@ function createRegistration(app: With<typeof NEEDS>) {
         // Without this lock, a verification that commits now would miss this registration when it voids the others.
         await lockout.hold(tx, lockout.emailBucket(email))
         const owner = await accounts.findByEmail(tx, email)
-        const kind = owner ? 'already_registered' : 'email_verification'
-        const allowed = owner
-          ? await lockout.spendMail(tx, kind, email)
-          : await mailedLinks.mayMail(tx, accountTokens.emailVerification, email)
-        if (!allowed) return
-        const token = owner ? undefined : await accountTokens.emailVerification.issue(tx, { email, passwordHash })
-        await mailer.queue(tx, { kind, to: email, subjectId: owner?.subjectId, token })
+        if (owner) return tellOwner(tx, owner, email, origin, returnTo)
+        if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return
+        const token = await accountTokens.emailVerification.issue(tx, { email, passwordHash })
+        await mailer.queue(tx, { kind: 'email_verification', to: email, token, returnTo, locale: origin.languages })
       }),
     )
   }

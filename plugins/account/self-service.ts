@@ -1,5 +1,5 @@
 import { decorator, type With } from '../platform/decorator.ts'
-import { Problem } from '../platform/errors.ts'
+import { because } from '../platform/errors.ts'
 import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
@@ -18,20 +18,13 @@ const NEEDS = [
   'sessionStore',
   'audit',
   'passwordPolicy',
-  'mailer',
+  'mailTo',
   'attempts',
   'reauthentication',
   'deletion',
   'stepUp',
   'credentialChanges',
 ] as const
-
-export interface Profile {
-  id: string
-  email: string
-  emailVerified: boolean
-  createdAt: string
-}
 
 export interface SessionView {
   id: string
@@ -46,16 +39,9 @@ export interface SessionView {
 
 function createSelfService(app: With<typeof NEEDS>) {
   const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, credentialChanges, sessionStore } = app
-  const { audit, mailer, attempts, reauthentication, deletion, stepUp } = app
+  const { audit, mailTo, attempts, reauthentication, deletion, stepUp } = app
 
   return {
-    async profile(caller: Caller): Promise<Profile> {
-      const { subjectId: id, email, emailVerified } = await reauthentication.accountOf(caller)
-      const subject = await identityDirectory.findSubject(db.pool, id)
-      if (!subject) throw new Problem('invalid_token')
-      return { id, email, emailVerified, createdAt: subject.createdAt.toISOString() }
-    },
-
     async sessions(subjectId: string, currentId?: string): Promise<SessionView[]> {
       const deviceOf = await deviceNamer()
       return (await sessionStore.listLive(db.pool, subjectId)).map(
@@ -79,7 +65,7 @@ function createSelfService(app: With<typeof NEEDS>) {
         db.transaction(async (tx) => {
           const { subject } = await reauthentication.lockOwner(tx, caller)
           const count = await sessionStore.revoke(tx, subject.id, 'sessions_ended', filter)
-          if (count === 0 && id) throw new Problem('not_found', { detail: 'You have no such session.' })
+          if (count === 0 && id) throw because('not_found', 'session')
           if (count === 0) return
           await audit.record(tx, {
             kind: 'sessions_ended',
@@ -93,7 +79,12 @@ function createSelfService(app: With<typeof NEEDS>) {
 
     async changePassword(caller: Caller, input: { currentPassword: string; newPassword: string }): Promise<void> {
       await attempts.countCall('change password', caller.origin)
-      passwordPolicy.check(input.newPassword, (await reauthentication.accountOf(caller)).email, 'newPassword')
+      passwordPolicy.check(
+        input.newPassword,
+        (await reauthentication.accountOf(caller)).email,
+        'newPassword',
+        input.currentPassword,
+      )
       // Hash before checking the current password. Afterwards, the extra time would show during a lockout that a guess
       // was right.
       const passwordHash = await passwordHasher.hash(input.newPassword)
@@ -104,7 +95,7 @@ function createSelfService(app: With<typeof NEEDS>) {
         await identityDirectory.updateSubject(tx, subject)
         const keepSession = caller.principal.authenticationId
         await credentialChanges.apply(tx, { kind: 'password_changed', subjectId, keepSession })
-        await mailer.queue(tx, { kind: 'password_changed', to: account.email, subjectId })
+        await mailTo(tx, 'password_changed', account, caller.origin)
         await audit.record(tx, { kind: 'password_changed', subjectId, origin: caller.origin })
       })
     },
@@ -113,7 +104,7 @@ function createSelfService(app: With<typeof NEEDS>) {
       await attempts.countCall('delete account', caller.origin)
       await stepUp.withProof(caller, proof, async (tx, { subject, account }) => {
         await deletion.erase(tx, subject)
-        await mailer.queue(tx, { kind: 'account_deleted', to: account.email })
+        await mailTo(tx, 'account_deleted', { ...account, subjectId: null }, caller.origin)
       })
     },
   }

@@ -1,6 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { Problem } from '../platform/errors.ts'
+import { Problem, reword } from '../platform/errors.ts'
+import type { RightCode } from '../totp/code-check.ts'
 import type { StoredTotp } from '../totp/totp-store.ts'
 import type { Caller, Owner } from './reauthentication.ts'
 
@@ -18,6 +19,15 @@ export interface Proof {
   code?: string | undefined
 }
 
+type Work<Result> = (tx: Transaction, owner: Owner, unspent?: RightCode) => Promise<Result>
+
+interface ProofOptions {
+  /** Runs before the subject is locked, and is the place to lock buckets or mail quotas. */
+  before?(tx: Transaction): Promise<void>
+  /** For a change that the person may still cancel. The code is handed to `work`, and `spendLater` must spend it. */
+  keepCode?: boolean
+}
+
 /** For this long after it began, a multi-factor session is itself fresh proof of a second factor. */
 const FRESH_MS = 5 * 60_000
 
@@ -31,19 +41,20 @@ function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof 
     caller: Caller,
     stored: StoredTotp,
     code: string,
-    work: (tx: Transaction, owner: Owner) => Promise<Result>,
-    before?: (tx: Transaction) => Promise<void>,
+    work: Work<Result>,
+    { before, keepCode }: ProofOptions = {},
   ): Promise<Result> {
     const from = { origin: caller.origin, sessionId: caller.principal.authenticationId }
-    const judged = codeCheck.judge(stored, code, from, async (tx, spend) => {
+    const judged = codeCheck.judge(stored, code, from, async (tx, right) => {
       await before?.(tx)
       const owner = await reauthentication.lockOwner(tx, caller)
-      await spend()
+      if (keepCode) return work(tx, owner, right)
+      await codeCheck.spend(tx, stored, right, caller.origin)
       return work(tx, owner)
     })
     return judged.catch((error: unknown) => {
       if (!(error instanceof Problem && error.code === 'invalid_code')) throw error
-      throw new Problem('wrong_code', { detail: error.message, members: { field: 'code' } })
+      throw new Problem('wrong_code', { detail: error.message, members: { ...error.members, field: 'code' } })
     })
   }
 
@@ -57,26 +68,30 @@ function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof 
       if (!(await reauthentication.accountOf(caller)).emailVerified) throw new Problem('email_not_verified')
     },
 
-    /**
-     * Runs `work` once the caller has given the password, and a second factor if the account has one. `before` runs
-     * before the subject is locked, and is the place to lock buckets or mail quotas.
-     */
+    /** Spends a code that `keepCode` has left unspent. The caller holds the subject's lock. */
+    async spendLater(tx: Transaction, { principal, origin }: Caller, code: RightCode): Promise<void> {
+      const stored = await factors.activeTotp(tx, principal.subject.id)
+      if (!stored) throw new Problem('conflict')
+      await codeCheck.spend(tx, stored, code, origin).catch(reword('invalid_credentials', 'wrong_code'))
+    },
+
+    /** Runs `work` once the caller has given the password, and a second factor if the account has one. */
     async withProof<Result>(
       caller: Caller,
       proof: Proof,
-      work: (tx: Transaction, owner: Owner) => Promise<Result>,
-      before?: (tx: Transaction) => Promise<void>,
+      work: Work<Result>,
+      options: ProofOptions = {},
     ): Promise<Result> {
       const { subject, assurance, authenticatedAt } = caller.principal
       const stored = proof.code ? await factors.activeTotp(db.pool, subject.id) : undefined
       if (stored && proof.code) {
         // The password first, or a stolen session alone could run up the count of wrong codes.
         await reauthentication.withPassword(caller, proof.password, (_tx, lock) => lock())
-        return withCode(caller, stored, proof.code, work, before)
+        return withCode(caller, stored, proof.code, work, options)
       }
       const fresh = assurance === 'multi_factor' && Date.now() - Date.parse(authenticatedAt) < FRESH_MS
       return reauthentication.withPassword(caller, proof.password, async (tx, lock) => {
-        await before?.(tx)
+        await options.before?.(tx)
         const owner = await lock()
         if (!fresh && (await factors.hasFactor(tx, subject.id))) throw new Problem('fresh_proof_required')
         return work(tx, owner)

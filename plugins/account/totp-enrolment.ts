@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { decorator, type With } from '../platform/decorator.ts'
-import { Problem } from '../platform/errors.ts'
+import { displayEmail } from '../platform/email-address.ts'
+import { because } from '../platform/errors.ts'
 import type { Caller } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
 
@@ -28,7 +29,7 @@ function createTotpEnrolment({
   async function requireOn(caller: Caller): Promise<void> {
     await attempts.countCall('factors', caller.origin)
     const { totp: on } = await factors.summary(caller.principal.subject.id)
-    if (!on) throw new Problem('conflict', { detail: 'No authenticator app is set up.' })
+    if (!on) throw because('conflict', 'totp_off')
   }
 
   return {
@@ -39,18 +40,16 @@ function createTotpEnrolment({
       const key = { secret: randomBytes(20), algorithm: 'SHA1', digits: 6, period: 30 } as const
       const email = await stepUp.withProof(caller, proof, async (tx, { account }) => {
         if (await totp.begin(tx, account.subjectId, key, caller.principal.authenticationId)) return account.email
-        throw new Problem('conflict', { detail: 'An authenticator app is set up already. Remove it first.' })
+        throw because('conflict', 'totp_on')
       })
-      return (await codeCheck.library()).describe(key, settings.productName, email)
+      return (await codeCheck.library()).describe(key, settings.productName, displayEmail(email))
     },
 
     /** Turns TOTP on and returns the recovery codes. The calling session keeps its assurance level. */
     async confirm(caller: Caller, code: string): Promise<string[]> {
       const stored = await totp.find(db.pool, caller.principal.subject.id)
       if (stored?.pendingSession !== caller.principal.authenticationId || stored.age > PENDING_LIFETIME) {
-        throw new Problem('conflict', {
-          detail: 'This session has no set-up under way, or it has expired. Start again.',
-        })
+        throw because('conflict', 'no_setup')
       }
       return stepUp.withCode(caller, stored, code, async (tx, { subject }) => {
         const codes = await recoveryCodes.replace(tx, subject.id)

@@ -30,7 +30,7 @@ export interface Credentials extends Account {
 
 const ACCOUNT = sql`
   a.subject_id as "subjectId", a.email, a.email_verified as "emailVerified", a.password_hash as "passwordHash",
-  a.hash_kind as "hashKind", a.credential_version as "credentialVersion"`
+  a.locale, a.hash_kind as "hashKind", a.credential_version as "credentialVersion"`
 
 export type LoginRow = (Account | { subjectId: null }) & { registering: boolean }
 
@@ -142,6 +142,10 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
 
     async setEmail(tx: Transaction, subjectId: string, email: string): Promise<void> {
       await tx.update(accounts).set({ email, emailVerified: true }).where(eq(accounts.subjectId, subjectId))
+    },
+
+    async setLocale(tx: Transaction, subjectId: string, locale: string | null): Promise<void> {
+      await tx.update(accounts).set({ locale }).where(eq(accounts.subjectId, subjectId))
     },
 
     async remove(tx: Transaction, subjectId: string): Promise<void> {

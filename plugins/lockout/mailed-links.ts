@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
-import type { Link, Purpose } from '../identity/account-token-store.ts'
+import type { Purpose, StoredLink } from '../identity/account-token-store.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { Problem } from '../platform/errors.ts'
+import { because } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { MAIL_WINDOW } from './lockout-store.ts'
 
@@ -20,7 +20,8 @@ const NEEDS = ['db', 'accountTokens', 'lockout', 'attempts', 'credentialChanges'
 function createMailedLinks({ db, accountTokens, lockout, attempts, credentialChanges }: With<typeof NEEDS>) {
   credentialChanges.voids('links', async (tx, { subjectId }) => {
     for (const { purpose, email } of await accountTokens.voidForSubject(tx, subjectId)) {
-      await lockout.freeMail(tx, purpose, email)
+      // An account chooses the recipient of this link, and could flood it by voiding its own links.
+      if (purpose !== 'email_change') await lockout.freeMail(tx, purpose, email)
     }
   })
 
@@ -34,18 +35,15 @@ function createMailedLinks({ db, accountTokens, lockout, attempts, credentialCha
     },
 
     /**
-     * Reads a link without spending it. Only invalid links count against the IP address, and a valid one is never
-     * refused.
+     * Reads a link without spending it: one of this purpose or, with none given, of any. Only invalid links count
+     * against the IP address, and a valid one is never refused.
      */
-    async open(links: Purpose, token: string, origin: RequestOrigin): Promise<Link> {
-      try {
-        return await links.peek(db.pool, token)
-      } catch (error) {
-        if (error instanceof Problem && error.code === 'invalid_link') {
-          await attempts.count(lockout.invalidLinkQuota(origin))
-        }
-        throw error
-      }
+    async open(links: Purpose | undefined, token: string, origin: RequestOrigin): Promise<StoredLink> {
+      const stored = await accountTokens.find(db.pool, token)
+      const link = !links || stored?.purpose === links.name ? stored : undefined
+      if (link && !link.used) return link
+      if (!link) await attempts.count(lockout.invalidLinkQuota(origin))
+      throw because('invalid_link', link ? 'used' : 'expired', { field: 'token' })
     },
   }
 }

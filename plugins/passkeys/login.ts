@@ -1,6 +1,6 @@
 import { refused, type Verdict } from '../lockout/attempts.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { reword } from '../platform/errors.ts'
+import { because, reword } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 import type { Outcome, Tokens } from '../sessions/gate.ts'
@@ -47,8 +47,20 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
   }
 
   return {
-    async login(credential: CredentialJson, origin: RequestOrigin): Promise<Tokens> {
+    /** With `subjectId`, a passkey of any other account is refused, so that giving proof never switches accounts. */
+    async login(
+      { credential, subjectId }: { credential: CredentialJson; subjectId?: string },
+      origin: RequestOrigin,
+    ): Promise<Tokens> {
       const passkey = await passkeys.findForLogin(db.pool, credential.id)
+      if (
+        subjectId &&
+        passkey &&
+        passkey.subjectId !== subjectId &&
+        (await webauthn.verifyAssertion(credential, passkey))
+      ) {
+        throw because('invalid_passkey', 'other_account')
+      }
       const judged = attempts.judge({
         origin,
         // A signature cannot be guessed, so each attempt gets a new bucket. Failures add up only per IP address, and

@@ -5,7 +5,8 @@ import type {
   RegistrationResponseJSON,
 } from '@simplewebauthn/server'
 import { decorator, type With } from '../platform/decorator.ts'
-import { badField } from '../platform/errors.ts'
+import { displayEmail } from '../platform/email-address.ts'
+import { because, type Problem } from '../platform/errors.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -31,6 +32,7 @@ export interface PublicCredential {
 const LIFETIME_MS = 10 * 60_000
 const EXPIRY_BYTES = 6
 const SIGNED_BYTES = EXPIRY_BYTES + 18
+const MAC_BYTES = 32
 const SIGN_IN = 'sign in'
 /** EdDSA, ES256 and RS256. Left to itself, the library accepts more than it offers, RSA with SHA-1 included. */
 const ALGORITHMS = [-8, -7, -257]
@@ -38,6 +40,9 @@ const TRANSPORTS = ['ble', 'cable', 'hybrid', 'internal', 'nfc', 'smart-card', '
 
 /** The library loads on first use: it is slow to load, and many servers never need it. */
 const library = (): Promise<typeof import('@simplewebauthn/server')> => import('@simplewebauthn/server')
+
+export const credentialRefused = (cause: string): Problem =>
+  because('invalid_request', 'credential_refused', { field: 'credential', params: { cause } })
 
 /** A handle may have 64 bytes at most, and an imported id can be longer. */
 const userHandle = (subjectId: string): Buffer<ArrayBuffer> =>
@@ -56,8 +61,9 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
     return Buffer.concat([signed, keys.derive('webauthn', purpose, signed.toString('hex'))])
   }
 
-  function newChallenge(purpose: string): Buffer<ArrayBuffer> {
-    const signed = randomBytes(SIGNED_BYTES)
+  /** `note` is carried in the challenge, and comes back with the answer. It cannot be altered, but is no secret. */
+  function newChallenge(purpose: string, note = ''): Buffer<ArrayBuffer> {
+    const signed = Buffer.concat([randomBytes(SIGNED_BYTES), Buffer.from(note)])
     signed.writeUIntBE(Date.now() + LIFETIME_MS, 0, EXPIRY_BYTES)
     return authenticated(signed, purpose)
   }
@@ -82,7 +88,7 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
     let challenge = ''
     const result = await verify((shown) => {
       const bytes = Buffer.from(shown, 'base64url')
-      const genuine = authenticated(bytes.subarray(0, SIGNED_BYTES), purpose)
+      const genuine = authenticated(bytes.subarray(0, -MAC_BYTES), purpose)
       // Accept only the canonical base64url, or the same challenge could be used once in each spelling.
       challenge = genuine.toString('base64url')
       return (
@@ -101,14 +107,15 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
       user: { subjectId: string; email: string },
       purpose: string,
       existing: PublicCredential[],
+      note?: string,
     ): Promise<object> {
       return (await library()).generateRegistrationOptions({
         rpID,
         rpName: settings.productName,
         userID: userHandle(user.subjectId),
-        userName: user.email,
-        userDisplayName: user.email,
-        challenge: newChallenge(purpose),
+        userName: displayEmail(user.email),
+        userDisplayName: displayEmail(user.email),
+        challenge: newChallenge(purpose, note),
         timeout: LIFETIME_MS,
         supportedAlgorithmIDs: ALGORITHMS,
         authenticatorSelection: { residentKey: 'required', userVerification: 'required' },
@@ -119,7 +126,10 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
       })
     },
 
-    async verifyCreation(json: CredentialJson, purpose: string): Promise<PublicCredential & { challenge: string }> {
+    async verifyCreation(
+      json: CredentialJson,
+      purpose: string,
+    ): Promise<PublicCredential & { challenge: string; note: string }> {
       const { verifyRegistrationResponse } = await library()
       const { cose, decodeAttestationObject, decodeCredentialPublicKey } = await import(
         '@simplewebauthn/server/helpers'
@@ -146,16 +156,17 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
         }
         return result
       }).catch((error: Error) => {
-        throw badField('invalid_request', 'credential', `was refused: ${error.message.slice(0, 200)}`)
+        throw credentialRefused(error.message.slice(0, 200))
       })
       if (!registrationInfo || registrationInfo.credential.id.length > 1364) {
-        throw badField('invalid_request', 'credential', 'was refused: it could not be verified')
+        throw credentialRefused('it could not be verified')
       }
       const { id: credentialId, publicKey, counter, transports } = registrationInfo.credential
       const known = TRANSPORTS.filter(
         (transport) => Array.isArray(transports) && transports.includes(transport as never),
       )
-      return { credentialId, publicKey: Buffer.from(publicKey), counter, transports: known, challenge }
+      const note = Buffer.from(challenge, 'base64url').subarray(SIGNED_BYTES, -MAC_BYTES).toString()
+      return { credentialId, publicKey: Buffer.from(publicKey), counter, transports: known, challenge, note }
     },
 
     /** The options for a sign-in. They list no credentials, so they say nothing about any account. */

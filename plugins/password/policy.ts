@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
-import { badField } from '../platform/errors.ts'
+import { because } from '../platform/errors.ts'
 import { normalizePassword } from './hasher.ts'
 
 declare module '../platform/decorator.ts' {
@@ -38,16 +38,18 @@ function createPasswordPolicy({ settings }: With<typeof NEEDS>) {
 
   return {
     /** Throws if a new password breaks a rule. Login does not call this, so existing passwords keep working. */
-    check(password: string, email: string, field = 'password'): void {
+    check(password: string, email: string, field = 'password', current?: string): void {
       const normal = normalizePassword(password)
       const length = [...normal].length
-      const complaint =
-        (length < MIN_LENGTH && `must have at least ${MIN_LENGTH} characters`) ||
-        (length > MAX_LENGTH && `must have at most ${MAX_LENGTH} characters`) ||
-        (isEmailAddress(email, normal) && 'must not be the email address') ||
-        (common.has(normal.toLowerCase()) && 'is one of the most common passwords; choose another') ||
-        (isOnlyAName(lettersOf(normal)) && 'must be more than the name of this site with digits or signs')
-      if (complaint) throw badField('password_refused', field, complaint)
+      if (length < MIN_LENGTH) throw because('password_refused', 'too_short', { field, params: { min: MIN_LENGTH } })
+      if (length > MAX_LENGTH) throw because('password_refused', 'too_long', { field, params: { max: MAX_LENGTH } })
+      const fault =
+        (/^[\s\p{Cf}]*$/u.test(normal) && 'blank') ||
+        (current !== undefined && normal === normalizePassword(current) && 'unchanged') ||
+        (isEmailAddress(email, normal) && 'is_email') ||
+        (common.has(normal.toLowerCase()) && 'common') ||
+        (isOnlyAName(lettersOf(normal)) && 'site_name')
+      if (fault) throw because('password_refused', fault, { field })
     },
   }
 }

@@ -45,3 +45,8 @@ export function normalizeEmail(input: string, field = 'email'): string {
   if (Buffer.byteLength(email) > MAX_BYTES) throw badField('invalid_email', field, `is longer than ${MAX_BYTES} bytes`)
   return email
 }
+
+/** A stored address as people write it, with its domain in Unicode. */
+export function displayEmail(email: string): string {
+  return email.replace(/[^@]*$/, (domain) => domainToUnicode(domain) || domain)
+}

@@ -48,11 +48,50 @@ export const PROBLEMS = {
 
 export type ProblemCode = keyof typeof PROBLEMS
 
+const CODE_REASONS = {
+  malformed: 'code must be the digits from your authenticator app, or a whole recovery code.',
+  blocked: 'After too many wrong codes, the app is blocked. Use a recovery code or a passkey.',
+}
+
+/** For a code that has several causes: the name of each, which callers get as `reason`, and its text. */
+export const REASONS = {
+  password_refused: {
+    too_short: '{field} must have at least {min} characters.',
+    too_long: '{field} must have at most {max} characters.',
+    blank: '{field} must be more than white space.',
+    is_email: '{field} must not be the email address.',
+    common: '{field} is one of the most common passwords; choose another.',
+    site_name: '{field} must be more than the name of this site with digits or signs.',
+    unchanged: '{field} must differ from the current password.',
+  },
+  invalid_link: {
+    used: 'This link was already used.',
+    expired: 'This link has expired or was withdrawn. Ask for a new one.',
+  },
+  invalid_request: {
+    own_address: '{field} is your address already.',
+    credential_refused: '{field} was refused: {cause}.',
+  },
+  conflict: {
+    totp_on: 'An authenticator app is set up already. Remove it first.',
+    totp_off: 'No authenticator app is set up.',
+    no_setup: 'This session has no set-up under way, or it has expired. Start again.',
+    too_many_passkeys: 'An account can have {max} passkeys. Remove one first.',
+    passkey_exists: 'That passkey is registered already.',
+  },
+  not_found: { passkey: 'You have no such passkey.', session: 'You have no such session.' },
+  invalid_passkey: { other_account: 'That passkey belongs to another account.' },
+  invalid_code: CODE_REASONS,
+  wrong_code: CODE_REASONS,
+} as const satisfies Partial<Record<ProblemCode, Record<string, string>>>
+
+type Params = Record<string, string | number>
+
 export interface ProblemOptions {
   /** Public: says more than the code's own text. */
   detail?: string
   /** Public: further members of the response, such as `field`. */
-  members?: Record<string, string>
+  members?: Record<string, string | Params | undefined>
   /** Public: seconds to wait. */
   retryAfter?: number
   /** Private: for the audit trail and the log. */
@@ -62,7 +101,7 @@ export interface ProblemOptions {
 export class Problem extends Error {
   readonly code: ProblemCode
   readonly statusCode: number
-  readonly members: Record<string, string> | undefined
+  readonly members: ProblemOptions['members']
   readonly retryAfter: number | undefined
   readonly reason: string | undefined
 
@@ -75,6 +114,17 @@ export class Problem extends Error {
     this.retryAfter = options.retryAfter ?? (status === 503 ? 1 : undefined)
     this.reason = options.reason
   }
+}
+
+/** A problem that names its cause, so that a page can say it in its own words and language. */
+export function because<Code extends keyof typeof REASONS>(
+  code: Code,
+  reason: keyof (typeof REASONS)[Code] & string,
+  { field, params }: { field?: string; params?: Params } = {},
+): Problem {
+  const values: Params = { field: field ?? '', ...params }
+  const detail = String(REASONS[code][reason]).replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]))
+  return new Problem(code, { detail, members: { field, reason, params } })
 }
 
 export function badField(code: ProblemCode, field: string, complaint: string): Problem {

@@ -10,6 +10,8 @@ export interface RequestOrigin {
    */
   network: string
   userAgent: string | null
+  /** The `Accept-Language` header. */
+  languages?: string | undefined
   /** The token that this device was given at an earlier sign-in, which marks it as a known device. */
   deviceToken?: string | undefined
 }

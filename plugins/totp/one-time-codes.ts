@@ -1,5 +1,5 @@
 import { createHash, randomInt } from 'node:crypto'
-import { Problem } from '../platform/errors.ts'
+import { because } from '../platform/errors.ts'
 
 export interface TotpKey {
   secret: Buffer
@@ -27,10 +27,7 @@ export function readCode(input: string): TypedCode {
     .replace(/[\s\p{Pd}]/gu, '')
   if (/^\d{6,8}$/.test(text)) return { kind: 'totp', text }
   if (text.length === RECOVERY_LENGTH) return { kind: 'recovery', text: text.replace(/o/g, '0').replace(/[il]/g, '1') }
-  throw new Problem('invalid_code', {
-    detail: 'code must be the digits from your authenticator app, or a whole recovery code.',
-    members: { field: 'code' },
-  })
+  throw because('invalid_code', 'malformed', { field: 'code' })
 }
 
 export function newRecoveryCodes(): string[] {

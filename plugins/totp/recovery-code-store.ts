@@ -11,8 +11,7 @@ declare module '../platform/decorator.ts' {
 }
 
 const of = (subjectId: string): SQL => eq(recoveryCodes.subjectId, subjectId)
-const matching = (subjectId: string, code: string): SQL | undefined =>
-  and(of(subjectId), eq(recoveryCodes.hash, recoveryCodeHash(subjectId, code)))
+const matching = (subjectId: string, hash: Buffer): SQL | undefined => and(of(subjectId), eq(recoveryCodes.hash, hash))
 
 function createRecoveryCodes() {
   async function remove(tx: Transaction, subjectId: string): Promise<void> {
@@ -34,13 +33,13 @@ function createRecoveryCodes() {
 
     count: async (on: Executor, subjectId: string): Promise<number> => on.$count(recoveryCodes, of(subjectId)),
 
-    async has(on: Executor, subjectId: string, code: string): Promise<boolean> {
-      return (await on.$count(recoveryCodes, matching(subjectId, code))) > 0
+    async has(on: Executor, subjectId: string, hash: Buffer): Promise<boolean> {
+      return (await on.$count(recoveryCodes, matching(subjectId, hash))) > 0
     },
 
     /** Of simultaneous calls, one gets true. */
-    async spend(tx: Transaction, subjectId: string, code: string): Promise<boolean> {
-      return (await tx.delete(recoveryCodes).where(matching(subjectId, code)).returning()).length > 0
+    async spend(tx: Transaction, subjectId: string, hash: Buffer): Promise<boolean> {
+      return (await tx.delete(recoveryCodes).where(matching(subjectId, hash)).returning()).length > 0
     },
   }
 }

@@ -19,12 +19,12 @@ function createSecondStep({ db, challenges, totp, codeCheck, sessions }: With<ty
       const stored = first && (await totp.find(db.pool, first.subjectId))
       if (!stored || stored.pendingSession) throw new Problem('invalid_challenge')
 
-      const outcome = await codeCheck.judge(stored, code, { origin }, async (tx, spend) => {
+      const outcome = await codeCheck.judge(stored, code, { origin }, async (tx, right) => {
         // Open the session first, since that locks the subject. If the code or the challenge was used already,
         // everything rolls back.
         const opened = await sessions.open(tx, { ...first, amr: [...first.amr, 'otp', 'mfa'] }, origin)
         if (!(await challenges.consume(tx, challenge))) throw new Problem('invalid_challenge')
-        await spend()
+        await codeCheck.spend(tx, stored, right, origin)
         return opened
       })
       return sessions.conclude(outcome)

@@ -18,6 +18,8 @@ export interface StoredTotp extends Omit<TotpKey, 'secret'> {
   sealed: Uint8Array
   pendingSession: string | null
   failures: number
+  /** The newest time step whose code was spent. */
+  lastStep: number
   /** In seconds. */
   age: number
 }
@@ -31,7 +33,7 @@ export const totpContext = (subjectId: string): string => `totp ${subjectId}`
 const find = statement<{ subjectId: string }, StoredTotp>(
   (p) => sql`
     select subject_id as "subjectId", sealed, algorithm, digits, period, pending_session as "pendingSession", failures,
-      date_part('epoch', now() - created_at) as age
+      last_step::float8 as "lastStep", date_part('epoch', now() - created_at) as age
     from ${totp} where subject_id = ${p.subjectId}`,
 )
 

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { Email, Empty, NewPassword, Password, Profile, Proof, Sessions, Uuid } from '../http/schemas.ts'
+import { Email, Empty, NewPassword, NullableText, Password, Profile, Proof, Sessions, Uuid } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
@@ -11,7 +11,27 @@ export default routes((app) => {
   app.get(
     '/',
     { config, prefixTrailingSlash: 'no-slash', schema: { summary: 'Read your account.', response: { 200: Profile } } },
-    (request) => selfService.profile(caller(request)),
+    (request) => app.profiles.read(caller(request)),
+  )
+
+  app.patch(
+    '/',
+    {
+      config,
+      prefixTrailingSlash: 'no-slash',
+      schema: {
+        summary: 'Edit your profile. A null clears a field.',
+        body: Type.Object({ locale: Type.Optional(NullableText) }, { additionalProperties: false }),
+        response: { 200: Profile },
+      },
+    },
+    (request) => app.profiles.update(caller(request), request.body),
+  )
+
+  app.delete(
+    '/email',
+    { config, schema: { summary: 'Cancel a pending change of address.', response: { 204: Empty } } },
+    async (request, reply) => reply.code(204).send(await emailChange.cancel(caller(request))),
   )
 
   app.get(
@@ -68,9 +88,16 @@ export default routes((app) => {
     '/verification-mail',
     {
       config,
-      schema: { summary: 'Mail a verification link, if your address is not verified.', response: { 202: Empty } },
+      schema: {
+        summary: 'Mail a verification link, if your address is not verified.',
+        response: {
+          202: Type.Object({
+            sent: Type.Boolean({ description: 'False if it is verified, or has had its mails for the hour.' }),
+          }),
+        },
+      },
     },
-    async (request, reply) => reply.code(202).send(await emailChange.requestVerification(caller(request))),
+    async (request, reply) => reply.code(202).send({ sent: await emailChange.requestVerification(caller(request)) }),
   )
 
   app.post(

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { DEVICE, Email, Empty, LinkToken, NewPassword } from '../http/schemas.ts'
+import { DEVICE, Email, Empty, LinkToken, NewPassword, ReturnTo } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const REDEMPTIONS = [
@@ -14,12 +14,12 @@ export default routes((app) => {
       config: { access: 'public' },
       schema: {
         summary: 'Mail a reset link. The answer is the same whether or not the address is known.',
-        body: Type.Object({ email: Email }),
+        body: Type.Object({ email: Email, returnTo: ReturnTo }),
         response: { 202: Empty },
       },
     },
     async (request, reply) =>
-      reply.code(202).send(await app.recovery.requestReset(request.body.email, app.callers.origin(request))),
+      reply.code(202).send(await app.recovery.requestReset(request.body, app.callers.origin(request))),
   )
 
   for (const [url, redeem, summary] of REDEMPTIONS) {

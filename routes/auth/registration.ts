@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { DEVICE, Email, Empty, LinkToken, NewPassword, Password } from '../http/schemas.ts'
+import { DEVICE, Email, Empty, LinkResponse, LinkToken, NewPassword, Password, ReturnTo } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 export default routes((app) => {
@@ -9,12 +9,25 @@ export default routes((app) => {
       config: { access: 'public' },
       schema: {
         summary: 'Sign up. The answer is the same whether or not the address is taken.',
-        body: Type.Object({ email: Email, password: NewPassword }),
+        body: Type.Object({ email: Email, password: NewPassword, returnTo: ReturnTo }),
         response: { 202: Empty },
       },
     },
     async (request, reply) =>
       reply.code(202).send(await app.registration.register(request.body, app.callers.origin(request))),
+  )
+
+  app.post(
+    '/link',
+    {
+      config: { access: 'public' },
+      schema: {
+        summary: 'Read what a mailed link is for, and whether it still works. It spends nothing.',
+        body: Type.Object({ token: LinkToken }),
+        response: { 200: LinkResponse },
+      },
+    },
+    (request) => app.linkPreview(request.body.token, app.callers.origin(request)),
   )
 
   app.post(

@@ -63,10 +63,14 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Sign in with a passkey.',
-        body: Type.Object({ credential: Credential, ...DEVICE }),
+        body: Type.Object({
+          credential: Credential,
+          subjectId: Type.Optional(Type.String({ description: 'Refuse a passkey of any other account.' })),
+          ...DEVICE,
+        }),
         response,
       },
     },
-    (request, reply) => signIn(request, reply, (origin) => app.passkeyLogin.login(request.body.credential, origin)),
+    (request, reply) => signIn(request, reply, (origin) => app.passkeyLogin.login(request.body, origin)),
   )
 })

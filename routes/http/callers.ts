@@ -42,10 +42,13 @@ function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
         'Ignoring X-Forwarded-For from a peer outside TRUST_PROXY. If it is your proxy, list it there.',
       )
     }
-    return describeOrigin(
-      forwarded ? forwardedAddress(address, forwarded, trustProxy) : address,
-      request.headers['user-agent'],
-    )
+    return {
+      ...describeOrigin(
+        forwarded ? forwardedAddress(address, forwarded, trustProxy) : address,
+        request.headers['user-agent'],
+      ),
+      languages: request.headers['accept-language']?.slice(0, 256),
+    }
   }
 
   function origin(request: FastifyRequest): RequestOrigin {

@@ -52,8 +52,37 @@ export const PrincipalResponse = Type.Object(
   { description: 'Who holds the token.' },
 )
 
+const nullableText = (description: string) => Type.Unsafe<string | null>({ type: ['string', 'null'], description })
+const DisplayEmail = Type.String({ description: 'The address with its domain in Unicode, to show to people.' })
+
+export const ReturnTo = Type.Optional(
+  Type.String({ description: 'Where the mailed link leads in the end. It must be on an allowed origin.' }),
+)
+
+export const LinkResponse = Type.Object(
+  {
+    purpose: Type.Enum(['email_verification', 'password_reset', 'set_initial_password', 'email_change'], {
+      type: 'string',
+    }),
+    email: Email,
+    displayEmail: DisplayEmail,
+    subjectId: nullableText('Null for a registration, which has no account yet.'),
+    needsNewPassword: Type.Boolean({ description: 'Whether the link can only be used by choosing a password.' }),
+    hasPasskeys: Type.Boolean({ description: 'Whether a new password would suspend any passkeys.' }),
+  },
+  { description: 'What a mailed link is for.' },
+)
+
 export const Profile = Type.Object(
-  { id: Type.String(), email: Email, emailVerified: Type.Boolean(), createdAt: Timestamp },
+  {
+    id: Type.String(),
+    email: Email,
+    displayEmail: DisplayEmail,
+    emailVerified: Type.Boolean(),
+    pendingEmail: nullableText('The address that a change is waiting to be confirmed for, in Unicode.'),
+    locale: nullableText('The language of pages and mail.'),
+    createdAt: Timestamp,
+  },
   { description: 'The caller’s account.' },
 )
 
@@ -123,5 +152,7 @@ export const ProblemResponse = Type.Object({
   code: Type.Enum(Object.keys(PROBLEMS), { type: 'string' }),
   detail: Type.String(),
   field: Type.Optional(Type.String()),
+  reason: Type.Optional(Type.String({ description: 'Which of the code’s causes it was.' })),
+  params: Type.Optional(Type.Object({}, { additionalProperties: true, description: 'The values in `detail`.' })),
   challenge: Type.Optional(Type.String({ description: 'With `second_factor_required`.' })),
 })

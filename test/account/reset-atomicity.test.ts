@@ -71,7 +71,7 @@ t.test('a failure at any step of a reset changes nothing', async (t) => {
   for (const step of [
     'passwordReset.consume',
     'accounts.setPassword',
-    'families.revoke',
+    'sessionStore.revoke',
     'outbox.enqueue',
     'audit.record',
   ]) {

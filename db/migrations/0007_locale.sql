@@ -1,0 +1,1 @@
+ALTER TABLE "keyturn"."accounts" ADD COLUMN "locale" text;
