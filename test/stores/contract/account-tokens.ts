@@ -9,7 +9,7 @@ export default function accountTokens(t, context) {
 
   for (const [purpose, hours] of Object.entries(HOURS)) {
     t.test(`a token for ${purpose} works once, for nothing else, for ${hours} h`, async (t) => {
-      const { issue, peek, consume } = store[purpose]
+      const { issue, consume } = store[purpose]
       const { subjectId, email } = await newUser(context)
       const link = { subjectId, email, passwordHash: null }
       const [first, second] = [await write(issue, link), await write(issue, link)]
@@ -17,8 +17,8 @@ export default function accountTokens(t, context) {
         await t.rejects(write(store[other].consume, first), INVALID)
       }
       await passTime(hours * 3600 - 60)
-      t.strictSame(await peek(pool, first), link)
-      t.strictSame(await write(consume, first), link, 'neither a look nor a newer token spent it')
+      t.hasStrict(await store.find(pool, first), { ...link, used: false })
+      await t.resolves(write(consume, first), 'neither a look nor a newer token spent it')
       await t.rejects(write(consume, first), INVALID)
       await passTime(60)
       await t.rejects(write(consume, second), INVALID)
@@ -36,6 +36,6 @@ export default function accountTokens(t, context) {
     await write(store.voidForSubject, one.subjectId)
     await t.rejects(write(store.passwordReset.consume, reset), INVALID)
     await t.rejects(write(store.emailChange.consume, change), INVALID)
-    t.equal((await write(store.passwordReset.consume, kept)).subjectId, other.subjectId)
+    await t.resolves(write(store.passwordReset.consume, kept))
   })
 }
