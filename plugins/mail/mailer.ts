@@ -3,10 +3,9 @@ import { setTimeout } from 'node:timers/promises'
 import type { Transaction } from '../../db/connection.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { layOut } from './layout.ts'
+import { compose } from './compose.ts'
 import { type Envelope, LINK_EXPIRED, type QueuedMail } from './outbox-store.ts'
 import { enhancedStatus, judge, type Verdict } from './smtp-errors.ts'
-import { TEMPLATES } from './templates.ts'
 import { MAIL_CONNECTIONS } from './transport.ts'
 
 declare module '../platform/decorator.ts' {
@@ -15,7 +14,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'db', 'outbox', 'audit', 'mailTransport', 'jobs', 'metrics'] as const
+const NEEDS = ['settings', 'db', 'outbox', 'audit', 'messages', 'mailTransport', 'jobs', 'metrics'] as const
 
 /**
  * For how many seconds a mail is reserved for the process that sends it. That process keeps renewing the lease, so a
@@ -53,7 +52,17 @@ function describe(error: unknown): Failure {
   return { verdict, summary: (error instanceof Problem && error.reason) || codes }
 }
 
-function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metrics, log }: With<typeof NEEDS>) {
+function createMailer({
+  settings,
+  db,
+  outbox,
+  audit,
+  messages,
+  mailTransport,
+  jobs,
+  metrics,
+  log,
+}: With<typeof NEEDS>) {
   metrics?.gauge('keyturn_mail_oldest_age_seconds', 'How long the oldest queued mail has waited.', () =>
     outbox.oldestAge(db.pool),
   )
@@ -61,8 +70,8 @@ function createMailer({ settings, db, outbox, audit, mailTransport, jobs, metric
 
   async function send(mail: QueuedMail): Promise<Failure | undefined> {
     if (mail.linkExpired) return { verdict: 'expired', summary: LINK_EXPIRED }
-    const { kind, to, token } = outbox.open(mail)
-    await mailTransport.send({ id: mail.id, to, ...layOut(TEMPLATES[kind](settings, token), settings) })
+    const envelope = outbox.open(mail)
+    await mailTransport.send({ id: mail.id, to: envelope.to, ...(await compose(envelope, settings, messages)) })
     return undefined
   }
 

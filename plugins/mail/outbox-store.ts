@@ -7,7 +7,7 @@ import { shorten } from '../messages/locale-matching.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { badField } from '../platform/errors.ts'
 import type { Settings } from '../platform/settings.ts'
-import type { MailKind } from './templates.ts'
+import type { MailKind, MailParams } from './templates.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -16,13 +16,6 @@ declare module '../platform/decorator.ts' {
 }
 
 const NEEDS = ['settings', 'keys', 'registry'] as const
-
-export interface MailParams {
-  /** For `email_verification`: the link has no password of its own, so its page asks for a new one. */
-  choosePassword?: boolean | undefined
-  /** For `password_changed`: a reset suspended the account's passkeys. */
-  passkeysSuspended?: boolean | undefined
-}
 
 export interface Envelope {
   kind: MailKind

@@ -1,109 +1,139 @@
+import type { Translate } from '../messages/messages.ts'
 import type { Settings } from '../platform/settings.ts'
-import type { MailContent } from './layout.ts'
 
-const UNITS = [
-  ['day', 86_400],
-  ['hour', 3600],
-  ['minute', 60],
-  ['second', 1],
-] as const
+export interface MailParams {
+  /** For `email_verification`: the link has no password of its own, so its page asks for a new one. */
+  choosePassword?: boolean | undefined
+  /** For `password_changed`: a reset suspended the account's passkeys. */
+  passkeysSuspended?: boolean | undefined
+}
 
-function validFor(seconds: number): string {
-  const [unit, size] = UNITS.find((candidate) => seconds % candidate[1] === 0) ?? UNITS[3]
-  const span = new Intl.NumberFormat('en', { style: 'unit', unit, unitDisplay: 'long' }).format(seconds / size)
-  return `The link works once, within ${span}.`
+export interface MailContent {
+  subject: string
+  body: string
+  action?: {
+    label: string
+    page: string
+    /** For a link with a token: how many seconds it works. */
+    lifetime?: number
+    /** The link goes on with what the reader began, so it keeps the way back to the application. */
+    returns?: true
+  }
+  /** What to do if the reader did not expect this mail. */
+  footer: string
+}
+
+interface Context extends MailParams {
+  t: Translate
+  product: string
+  settings: Settings
 }
 
 export const linkBase = (settings: Settings): string => settings.mailLinkBaseUrl ?? `${settings.publicUrl}/ui`
 
-/** The token goes in the fragment, which browsers send to no server and put in no Referer. */
-function link(settings: Settings, page: string, token?: string): string {
-  return `${linkBase(settings)}/${page}${token ? `#token=${token}` : ''}`
-}
-
-/** The text of every mail. None quotes anything that a stranger typed. */
+/** The parts of every mail. None quotes anything that a stranger typed. */
 export const TEMPLATES = {
-  email_verification: (settings, token) => ({
-    subject: `Confirm your email address for ${settings.productName}`,
-    body: `To confirm this address, open the link and enter the password you chose. ${validFor(settings.emailVerificationLifetime)}`,
-    action: { label: 'Confirm my address', url: link(settings, 'verify', token) },
-    footer: 'If you did not ask for this, ignore this mail. Nothing happens without the link.',
+  email_verification: ({ t, product, settings, choosePassword }) => ({
+    subject: t('mail.email_verification.subject', { product }),
+    body: choosePassword ? t('mail.email_verification.body_choose_password') : t('mail.email_verification.body'),
+    action: {
+      label: t('mail.email_verification.action'),
+      page: 'verify',
+      lifetime: settings.emailVerificationLifetime,
+      returns: true,
+    },
+    footer: t('mail.email_verification.footer'),
   }),
-  already_registered: (settings) => ({
-    subject: `You already have a ${settings.productName} account`,
-    body: 'Someone tried to use this address for another account. Yours is unchanged. If it was you, sign in, or reset your password if you have forgotten it.',
-    action: { label: 'Reset my password', url: link(settings, 'forgot') },
-    footer: 'If it was not you, you need do nothing.',
+  already_registered: ({ t, product }) => ({
+    subject: t('mail.already_registered.subject', { product }),
+    body: t('mail.already_registered.body'),
+    action: { label: t('mail.action.reset'), page: 'forgot', returns: true },
+    footer: t('mail.already_registered.footer'),
   }),
-  password_reset: (settings, token) => ({
-    subject: `Reset your ${settings.productName} password`,
-    body: `Open the link to choose a new password. ${validFor(settings.passwordResetLifetime)}`,
-    action: { label: 'Choose a new password', url: link(settings, 'reset', token) },
-    footer: 'If you did not ask for this, ignore this mail. Your password stays as it is.',
+  password_reset: ({ t, product, settings }) => ({
+    subject: t('mail.password_reset.subject', { product }),
+    body: t('mail.password_reset.body'),
+    action: {
+      label: t('mail.password_reset.action'),
+      page: 'reset',
+      lifetime: settings.passwordResetLifetime,
+      returns: true,
+    },
+    footer: t('mail.password_reset.footer'),
   }),
-  set_initial_password: (settings, token) => ({
-    subject: `Choose your ${settings.productName} password`,
-    body: `An account is waiting for you. Open the link to choose its password. ${validFor(settings.initialPasswordLifetime)}`,
-    action: { label: 'Choose a password', url: link(settings, 'set-password', token) },
-    footer: 'If you did not expect this, ignore this mail.',
+  set_initial_password: ({ t, product, settings }) => ({
+    subject: t('mail.set_initial_password.subject', { product }),
+    body: t('mail.set_initial_password.body'),
+    action: {
+      label: t('mail.set_initial_password.action'),
+      page: 'set-password',
+      lifetime: settings.initialPasswordLifetime,
+      returns: true,
+    },
+    footer: t('mail.set_initial_password.footer'),
   }),
-  password_changed: (settings) => ({
-    subject: `Your ${settings.productName} password was changed`,
-    body: 'The password of your account was just changed, and your other devices were signed out. If that was you, you need do nothing.',
-    action: { label: 'It was not me: reset my password', url: link(settings, 'forgot') },
-    footer: 'If it was not you, also check who can read this mailbox.',
+  password_changed: ({ t, product, passkeysSuspended }) => ({
+    subject: t('mail.password_changed.subject', { product }),
+    body: passkeysSuspended ? t('mail.password_changed.body_passkeys_suspended') : t('mail.password_changed.body'),
+    action: { label: t('mail.action.not_me'), page: 'forgot' },
+    footer: t('mail.password_changed.footer'),
   }),
-  email_change: (settings, token) => ({
-    subject: `Confirm your new email address for ${settings.productName}`,
-    body: `To move your account to this address, open the link and enter your password. ${validFor(settings.emailChangeLifetime)}`,
-    action: { label: 'Confirm my new address', url: link(settings, 'confirm-email', token) },
-    footer: 'If you did not ask for this, ignore this mail. Nothing happens without the link.',
+  email_change: ({ t, product, settings }) => ({
+    subject: t('mail.email_change.subject', { product }),
+    body: t('mail.email_change.body'),
+    action: {
+      label: t('mail.email_change.action'),
+      page: 'confirm-email',
+      lifetime: settings.emailChangeLifetime,
+      returns: true,
+    },
+    footer: t('mail.email_change.footer'),
   }),
-  email_change_requested: (settings) => ({
-    subject: `A new email address was requested for your ${settings.productName} account`,
-    body: 'Someone who knows your password asked to move your account to another address. If that was you, confirm it with the link that we send there.',
-    action: { label: 'It was not me: reset my password', url: link(settings, 'forgot') },
-    footer: 'Resetting your password cancels the change and signs out every device.',
+  email_change_requested: ({ t, product }) => ({
+    subject: t('mail.email_change_requested.subject', { product }),
+    body: t('mail.email_change_requested.body'),
+    action: { label: t('mail.action.not_me'), page: 'forgot' },
+    footer: t('mail.email_change_requested.footer'),
   }),
-  email_changed: (settings) => ({
-    subject: `Your ${settings.productName} email address was changed`,
-    body: 'Your account has moved to another address. This one no longer signs in, and links that were sent here no longer work.',
-    footer: `If it was not you, contact the people who run ${settings.productName} at once.`,
+  email_changed: ({ t, product }) => ({
+    subject: t('mail.email_changed.subject', { product }),
+    body: t('mail.email_changed.body'),
+    footer: t('mail.email_changed.footer', { product }),
   }),
-  account_deleted: (settings) => ({
-    subject: `Your ${settings.productName} account was deleted`,
-    body: 'Your account and its personal data are gone, and every device is signed out. This cannot be undone.',
-    footer: `If it was not you, contact the people who run ${settings.productName}.`,
+  account_deleted: ({ t, product }) => ({
+    subject: t('mail.account_deleted.subject', { product }),
+    body: t('mail.account_deleted.body'),
+    footer: t('mail.account_deleted.footer', { product }),
   }),
-  totp_enabled: (settings) => ({
-    subject: `An authenticator app was added to your ${settings.productName} account`,
-    body: 'From now on, signing in with your password also takes a code from that app. Keep your recovery codes somewhere safe.',
-    footer: `If it was not you, contact the people who run ${settings.productName} at once: a password reset does not remove it.`,
+  totp_enabled: ({ t, product }) => ({
+    subject: t('mail.totp_enabled.subject', { product }),
+    body: t('mail.totp_enabled.body'),
+    footer: t('mail.totp_enabled.footer', { product }),
   }),
-  passkey_added: (settings) => ({
-    subject: `A passkey was added to your ${settings.productName} account`,
-    body: 'It can sign in by itself, without your password. If you added it, you need do nothing.',
-    action: { label: 'It was not me: reset my password', url: link(settings, 'forgot') },
-    footer: 'A reset signs out every device, and suspends each passkey until you confirm it.',
+  passkey_added: ({ t, product }) => ({
+    subject: t('mail.passkey_added.subject', { product }),
+    body: t('mail.passkey_added.body'),
+    action: { label: t('mail.action.not_me'), page: 'forgot' },
+    footer: t('mail.passkey_added.footer'),
   }),
-  factors_changed: (settings) => ({
-    subject: `The second factors of your ${settings.productName} account changed`,
-    body: 'An authenticator app or a passkey was removed or restored, or your recovery codes were replaced. If you asked for that, you need do nothing.',
-    action: { label: 'Review my account', url: link(settings, 'account') },
-    footer: 'If you did not, change your password at once.',
+  factors_changed: ({ t, product }) => ({
+    subject: t('mail.factors_changed.subject', { product }),
+    body: t('mail.factors_changed.body'),
+    action: { label: t('mail.action.review'), page: 'account' },
+    footer: t('mail.factors_changed.footer'),
   }),
-  recovery_code_used: (settings) => ({
-    subject: `A recovery code of your ${settings.productName} account was used`,
-    body: 'Each code works once. If you have lost your authenticator app, set up a new one.',
-    action: { label: 'Review my account', url: link(settings, 'account') },
-    footer: 'If it was not you, change your password and replace your recovery codes at once.',
+  recovery_code_used: ({ t, product }) => ({
+    subject: t('mail.recovery_code_used.subject', { product }),
+    body: t('mail.recovery_code_used.body'),
+    action: { label: t('mail.action.review'), page: 'account' },
+    footer: t('mail.recovery_code_used.footer'),
   }),
-  codes_failing: (settings) => ({
-    subject: `Many wrong codes were tried on your ${settings.productName} account`,
-    body: 'Someone gave your correct password, and then wrong codes again and again. If that was not you, they know your password.',
-    action: { label: 'Reset my password', url: link(settings, 'forgot') },
-    footer: 'After 100 wrong codes in a row, only a recovery code or a passkey signs you in.',
+  codes_failing: ({ t, product }) => ({
+    subject: t('mail.codes_failing.subject', { product }),
+    body: t('mail.codes_failing.body'),
+    action: { label: t('mail.action.reset'), page: 'forgot' },
+    footer: t('mail.codes_failing.footer'),
   }),
-} as const satisfies Record<string, (settings: Settings, token?: string) => MailContent>
+} as const satisfies Record<string, (context: Context) => MailContent>
 
 export type MailKind = keyof typeof TEMPLATES
