@@ -1,5 +1,7 @@
 import t from 'tap'
+import { newEmail } from '../support/app.ts'
 import { launchBrowser, newProfile } from '../support/browser.ts'
+import { newAuthenticator } from '../support/factors.ts'
 import { needs } from '../support/programs.ts'
 import { startRig } from './rig.ts'
 
@@ -155,6 +157,72 @@ t.test('login and logout reach the other tabs', needs('chromium'), async (t) => 
   t.equal(await second.call('accessToken'), undefined)
   t.same(await context.cookies(), [])
   t.equal(await rig.thefts(), 0)
+})
+
+t.test('a new address reaches every tab, from one that never restored', needs('chromium', 'openssl'), async (t) => {
+  const { rig, user, newTab, signedIn } = await setUp(t, {
+    https: true,
+    host: 'auth.shop.test',
+    allowed: ['app.shop.test'],
+  })
+  const [[own], app, email] = [await signedIn(1), await newTab(rig.at('app.shop.test')), newEmail()]
+  await app.call('restore')
+  await own.call('changeEmail', email, user.password)
+  await (await newTab()).call('confirmEmail', await rig.lastToken(email), user.password)
+  for (const { page } of [own, app]) {
+    await page.waitForFunction('changes.length > 1')
+    t.same(await page.evaluate('changes'), [user.email, email])
+  }
+  t.equal(await rig.thefts(), 0)
+})
+
+t.test('a sign-in whose cookie came without its body is found by restore', needs('chromium'), async (t) => {
+  const { rig, signedIn } = await setUp(t)
+  const [[tab], other] = [await signedIn(1), await rig.signUp()]
+  rig.faults['/auth/login'] = async ({ forward }) => {
+    const { headers, rawPayload } = await forward()
+    return { statusCode: 200, headers: { ...headers, connection: 'close' }, rawPayload: rawPayload.subarray(0, 9) }
+  }
+  t.match(await tab.call('login', other.email, other.password), { code: 'network' })
+  t.equal((await tab.call('restore')).id, other.id)
+  t.equal(await rig.thefts(), 0)
+})
+
+t.test('a browser that has signed in gets past a lock that a stranger caused', needs('chromium'), async (t) => {
+  const { rig, user, signedIn } = await setUp(t)
+  const [tab] = await signedIn(1)
+  await tab.call('logout')
+  for (let i = 0; i < 5; i++) await rig.login({ ...user, password: 'wrong' })
+  t.equal((await rig.login(user)).statusCode, 401)
+  t.equal((await tab.login()).id, user.id)
+})
+
+t.test("a password manager's credential works without a toJSON of its own", needs('chromium'), async (t) => {
+  const { rig, user, signedIn } = await setUp(t)
+  const [{ page, call }] = await signedIn(1)
+  const authenticator = newAuthenticator()
+  await page.exposeFunction('vault', (verb, options) => authenticator[verb](options, { origin: rig.url }))
+  await page.evaluate(() => {
+    const text = (buffer) => new Uint8Array(buffer).toBase64({ alphabet: 'base64url', omitPadding: true })
+    const bytes = (text) => Uint8Array.fromBase64(text, { alphabet: 'base64url' }).buffer
+    const types = { create: AuthenticatorAttestationResponse, get: AuthenticatorAssertionResponse }
+    for (const [verb, { prototype }] of Object.entries(types))
+      navigator.credentials[verb] = async ({ publicKey: { challenge, rp, rpId, user } }) => {
+        const made = await vault(verb, { challenge: text(challenge), rp, rpId, user: user && { id: text(user.id) } })
+        const { transports, ...fields } = made.response
+        const response = Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, bytes(value)]))
+        const credential = { id: made.id, rawId: bytes(made.id), type: made.type, response }
+        Object.setPrototypeOf(response, prototype)
+        window.credential = Object.setPrototypeOf(credential, PublicKeyCredential.prototype)
+        return credential
+      }
+  })
+  t.match(await call('addPasskey', { password: user.password }, 'Vault'), { name: 'Vault' })
+  await t.rejects(page.evaluate('credential.toJSON()'), /Illegal invocation/)
+  await call('logout')
+  const subjectId = (await rig.signUp()).id
+  t.match(await call('loginWithPasskey', { subjectId }), { code: 'invalid_passkey', reason: 'other_account' })
+  t.match(await call('loginWithPasskey', { subjectId: user.id }), { id: user.id, assurance: 'multi_factor' })
 })
 
 t.test('over https, from an allowed origin and from others', needs('chromium', 'openssl'), async (t) => {

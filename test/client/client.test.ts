@@ -1,24 +1,14 @@
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
 import { createClient, KeyturnError } from '../../browser/client.ts'
-import { newEmail, PASSWORD } from '../support/app.ts'
-import { startRig } from './rig.ts'
+import { newEmail, OPERATOR, PASSWORD } from '../support/app.ts'
+import { memory, startRig } from './rig.ts'
 
 const REFRESH = '/auth/refresh'
-const rig = await startRig(t, { host: '127.0.0.1' })
+const rig = await startRig(t, { host: '127.0.0.1', allowed: ['localhost'] })
 t.afterEach(() => {
   for (const path of Object.keys(rig.faults)) delete rig.faults[path]
 })
-
-function memory() {
-  const values = new Map()
-  return {
-    values,
-    get: async (key) => values.get(key),
-    set: async (key, value) => values.set(key, value),
-    remove: async (key) => values.delete(key),
-  }
-}
 
 async function signedIn(options, user) {
   user ??= await rig.signUp()
@@ -165,32 +155,68 @@ t.test('a client that finds the store empty does not erase a login made meanwhil
   t.equal((await restart().restore())?.id, user.id)
 })
 
-t.test('the latest device token outlasts a logout, and goes with every sign-in and link', async (t) => {
-  const { client, user, restart } = await signedIn()
-  const last = (path) => rig.calls(path).at(-1)
-  rig.faults['/auth/login'] = async ({ forward, answer }) =>
-    answer(200, JSON.stringify({ ...(await forward()).json(), deviceToken: 'first' }))
-  await client.login(user.email, user.password)
-  delete rig.faults['/auth/login']
-  await client.logout()
-  await restart()
-    .secondFactor('unknown', '000000')
-    .catch(() => {})
-  t.match(JSON.parse(last('/auth/second-factor').body), { deviceToken: 'first' })
-
-  let latest = 'first'
-  for (const [call, name] of Object.entries({
-    verifyEmail: 'verify-email',
-    resetPassword: 'reset-password',
-    setPassword: 'set-password',
-  })) {
-    rig.faults[`/auth/${name}`] = ({ answer }) => answer(204, '', { 'keyturn-device': name })
-    await restart()[call]('token', PASSWORD)
-    t.hasStrict(JSON.parse(last(`/auth/${name}`).body), { deviceToken: latest, transport: 'body' })
-    latest = name
+t.test('a device that signed in or used a link gets past a lock that a stranger caused', async (t) => {
+  const register = async (email) => {
+    await rig.post('/auth/register', { email, password: PASSWORD })
+    return rig.lastToken(email)
   }
-  await restart().login(user.email, user.password)
-  t.equal(JSON.parse(last('/auth/login').body).deviceToken, latest)
+  for (const [way, becomeKnown] of Object.entries({
+    async login(client, email) {
+      await client.login((await rig.signUp({ email })).email, PASSWORD)
+      await client.logout()
+    },
+    verifyEmail: async (client, email) => client.verifyEmail(await register(email), PASSWORD),
+    async resetPassword(client, email) {
+      await client.login((await rig.signUp({ email, password: 'an earlier password' })).email, 'an earlier password')
+      await client.resetPassword(await rig.resetToken(email), PASSWORD)
+    },
+    async setPassword(client, email) {
+      await rig.app.enrolment.invite(email, OPERATOR)
+      await client.setPassword(await rig.lastToken(email), PASSWORD)
+    },
+  })) {
+    const [email, storage] = [newEmail(), memory()]
+    await becomeKnown(createClient({ baseUrl: rig.url, storage }), email)
+    for (let i = 0; i < 5; i++) await rig.login({ email, password: 'wrong' })
+    const login = (storage) => createClient({ baseUrl: rig.url, storage }).login(email, PASSWORD)
+    await t.rejects(login(memory()), { code: 'invalid_credentials' })
+    t.match(await login(storage), { email }, way)
+  }
+})
+
+t.test('links can be read, lead back to the app, and can set a forgotten password', async (t) => {
+  const client = createClient({ baseUrl: rig.url, storage: memory() })
+  const [email, returnTo, newPassword] = [newEmail(), `${rig.at('localhost')}/basket`, 'another long password']
+  const lastMail = async () => (await rig.mailTo(email)).at(-1).text
+  await t.rejects(client.register(email, 'short'), { reason: 'too_short', params: { min: Number } })
+  await client.register(email, PASSWORD, { returnTo })
+  t.match(await lastMail(), `return_to=${encodeURIComponent(returnTo)}`)
+  t.match(await client.link(await rig.lastToken(email)), { email, needsNewPassword: false })
+  await client.requestPasswordReset(email, { returnTo: `${returnTo}2` })
+  t.match(await lastMail(), `return_to=${encodeURIComponent(returnTo)}2`)
+  const token = await rig.lastToken(email)
+  t.match(await client.link(token), { purpose: 'email_verification', needsNewPassword: true })
+  await client.verifyEmail(token, { newPassword })
+  await t.rejects(client.link(token), { code: 'invalid_link', reason: 'used' })
+
+  await client.login(email, newPassword)
+  t.same(await client.requestVerification(), { sent: false })
+  t.match(await client.updateProfile({ locale: 'fr' }), { locale: 'fr' })
+  await client.changeEmail(`new.${email}`, newPassword)
+  t.match(await client.profile(), { pendingEmail: `new.${email}` })
+  await client.cancelEmailChange()
+  t.equal((await client.profile()).pendingEmail, null)
+})
+
+t.test('the locale is read for each request, and left out if no header could carry it', async (t) => {
+  let locale
+  const { client } = await signedIn({ locale: () => locale })
+  const sent = []
+  for (locale of ['de', 'pt_BR', '中文', 'de\r\nx: y', undefined]) {
+    await client.profile()
+    sent.push(rig.calls('/account').at(-1).headers['accept-language'])
+  }
+  t.same(sent, ['de', 'pt-BR', '*', '*', '*'])
 })
 
 t.test('fetch gives the token to listed origins only', async (t) => {

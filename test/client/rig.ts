@@ -40,7 +40,7 @@ export async function startRig(t, { host = 'localhost', https = false, allowed =
       return result
     }
     const fault = method !== 'OPTIONS' && faults[path]
-    const result = await (fault ? fault({ forward, answer }) : forward())
+    const result = await (fault ? fault({ forward, answer, headers }) : forward())
     if (result) response.writeHead(result.statusCode, result.headers).end(result.rawPayload)
     else response.destroy()
   }
@@ -71,5 +71,16 @@ export async function startRig(t, { host = 'localhost', https = false, allowed =
           return result
         }
       }),
+  }
+}
+
+/** A `storage` for the client. */
+export function memory() {
+  const values = new Map()
+  return {
+    values,
+    get: async (key) => values.get(key),
+    set: async (key, value) => values.set(key, value),
+    remove: async (key) => values.delete(key),
   }
 }
