@@ -184,6 +184,10 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
           transport: storage && device ? 'body' : undefined,
         },
         device,
+      }).catch((error: unknown) => {
+        // With no answer, the link may have worked all the same.
+        if (hasStatus(error, 0)) void session.resync()
+        throw error
       })
       await session.resync()
     }

@@ -1,6 +1,7 @@
 import { getEventListeners } from 'node:events'
 import t from 'tap'
 import { createClient } from '../../browser/client.ts'
+import { eventually } from '../support/process.ts'
 import { memory, startRig } from './rig.ts'
 
 const REFRESH = '/auth/refresh'
@@ -91,6 +92,15 @@ t.test('after a logout with no answer, restore tells what happened', async (t) =
   t.equal((await client.restore()).id, user.id)
   await cancelLate(t, controller, '/auth/logout', bound.logout)
   t.equal(await client.restore(), null)
+})
+
+t.test('a new address is reported although its confirmation got no answer', async (t) => {
+  const { user, client } = await signedIn()
+  const email = `new.${user.email}`
+  await client.changeEmail(email, user.password)
+  rig.faults['/auth/confirm-email'] = async ({ forward }) => void (await forward())
+  await t.rejects(client.confirmEmail(await rig.lastToken(email), user.password), { code: 'network' })
+  t.ok(await eventually(() => client.user.email === email, 10))
 })
 
 t.test('signals combine, and keep no listeners', async (t) => {
