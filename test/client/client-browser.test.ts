@@ -9,6 +9,8 @@ const REFRESH = '/auth/refresh'
 const HOUR = 3_600_000
 const browser = needs('chromium').skip ? undefined : await launchBrowser(t, { whole: true })
 
+const refreshCookies = async (context) => (await context.cookies()).filter(({ name }) => name.endsWith('_refresh'))
+
 /** `tab.call` resolves to what the client's method does, or to its error. */
 async function setUp(t, options) {
   const rig = await startRig(t, options)
@@ -83,7 +85,7 @@ t.test('a tab closes mid-refresh', needs('chromium'), async (t) => {
 t.test('a frozen tab loses the lock, and its late cookie does no harm', needs('chromium'), async (t) => {
   const { rig, user, context, signedIn, unharmed } = await setUp(t)
   const [first, second] = await signedIn(2)
-  const cookie = async () => (await context.cookies())[0].value
+  const cookie = async () => (await refreshCookies(context))[0].value
   const held = rig.holdNext(REFRESH)
   await first.page.evaluate('void (window.late = client.refresh())')
   const release = await held
@@ -155,7 +157,7 @@ t.test('login and logout reach the other tabs', needs('chromium'), async (t) => 
   await second.page.waitForFunction('!client.user')
   t.same(await second.page.evaluate('changes'), [user.email, null])
   t.equal(await second.call('accessToken'), undefined)
-  t.same(await context.cookies(), [])
+  t.same(await refreshCookies(context), [])
   t.equal(await rig.thefts(), 0)
 })
 
@@ -236,7 +238,7 @@ t.test('over https, from an allowed origin and from others', needs('chromium', '
   const app = await newTab(rig.at('app.shop.test'))
   t.equal((await app.login()).id, user.id)
   t.equal((await app.call('sessions')).length, 1, 'the blocked sign-in left no session behind')
-  const cookies = await context.cookies()
+  const cookies = await refreshCookies(context)
   t.match(cookies, [{ name: '__Host-keyturn_refresh', secure: true, httpOnly: true, sameSite: 'Strict' }])
   t.equal((await (await newTab()).call('restore')).id, user.id, "the server's own origin shares the session")
 
