@@ -4,6 +4,8 @@ import type {
   ClientOptions,
   ClientStorage,
   Factors,
+  Link,
+  MailOptions,
   Passkey,
   Problem,
   Profile,
@@ -12,7 +14,19 @@ import type {
   User,
 } from 'keyturn/client'
 
-export type Exported = [ClientOptions, ClientStorage, Factors, Passkey, Problem, Profile, Proof, Session, User]
+export type Exported = [
+  ClientOptions,
+  ClientStorage,
+  Factors,
+  Link,
+  MailOptions,
+  Passkey,
+  Problem,
+  Profile,
+  Proof,
+  Session,
+  User,
+]
 
 export async function neverCalled(client: Client) {
   // @ts-expect-error A profile is not `any`.

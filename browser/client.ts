@@ -1,6 +1,7 @@
 import type {
   AddedPasskey,
   Factors,
+  LinkResponse as Link,
   Passkey,
   Profile,
   Proof,
@@ -17,16 +18,7 @@ import { createSession, type User } from './client/session.ts'
 import { type ClientStorage, database } from './client/store.ts'
 
 export { KeyturnError, type Problem } from './client/error.ts'
-export type { ClientStorage, Factors, Passkey, Profile, Proof, Session, User }
-
-export interface Link {
-  purpose: 'email_verification' | 'password_reset' | 'set_initial_password' | 'email_change'
-  email: string
-  displayEmail: string
-  subjectId: string | null
-  needsNewPassword: boolean
-  hasPasskeys: boolean
-}
+export type { ClientStorage, Factors, Link, Passkey, Profile, Proof, Session, User }
 
 export interface MailOptions {
   /** Where the mailed link leads in the end. It must be on an origin in ALLOWED_ORIGINS. */
