@@ -61,7 +61,7 @@ export function layOut(content: Content, brand: Brand): { subject: string; text:
 <table role="presentation" align="center" width="100%" cellpadding="0" cellspacing="0" style="max-width:520px;color:#171a21;${FONT};font-size:16px;line-height:1.55">
 <tr><td style="padding:0 4px 16px;font-size:18px;font-weight:700">${logo}${escapeHtml(productName)}</td></tr>
 <tr><td bgcolor="#ffffff" style="padding:32px 28px;border:1px solid #e1e4ea;border-radius:12px">
-<h1 style="margin:0 0 12px;font-size:22px;line-height:1.3">${escapeHtml(subject)}</h1>
+<h1 style="margin:0 0 12px;font-size:22px;line-height:1.3;overflow-wrap:anywhere">${escapeHtml(subject)}</h1>
 <p style="margin:0;white-space:pre-line">${escapeHtml(body)}</p>
 ${link?.validity ? `<p style="margin:12px 0 0">${escapeHtml(link.validity)}</p>` : ''}
 ${link ? button(link, brandColor) : ''}
