@@ -24,7 +24,7 @@ t.test('requests that share a statement each get their own answer', async (t) =>
   await k.app.revocation.setStatus(people[4].id, 'disabled', OPERATOR)
   const expected = people.map(({ id }, index) => (index === 1 || index === 4 ? undefined : id))
   const [lookups, rotations] = [
-    t.capture(k.app.sessionStore, 'statuses', k.app.sessionStore.standings),
+    t.capture(k.app.sessionStore, 'statuses', k.app.sessionStore.statuses),
     t.capture(k.app.refreshRotation, 'rotateMany', k.app.refreshRotation.rotateMany),
   ]
 

@@ -61,9 +61,10 @@ t.test('a spell on a read-only standby', needsCluster(), async (t) => {
         async () => [await login(), await login(), await login(), await login()].every((s) => s === 200),
         20,
       )
-      t.equal((await k.get('/readyz')).statusCode, 200)
-      t.match(await metric(), /^keyturn_database_up 1$/m)
-      t.match(await doctor(), { status: 0 })
+      // A pooler may still hold idle connections to the standby. Each is closed when it is next used.
+      await t.resolves(eventually(async () => (await k.get('/readyz')).statusCode === 200, 20))
+      await t.resolves(eventually(async () => /^keyturn_database_up 1$/m.test(await metric()), 20))
+      await t.resolves(eventually(async () => (await doctor()).status === 0, 30))
     })
   }
 
