@@ -6,11 +6,36 @@ import turns from './cross-origin-lock.ts'
 import { PAGE_ROUTE } from './route-options.ts'
 import { carriedParameters, type Page, pageSender } from './send-page.ts'
 
+const linkPage = (purpose: string, words: string): Page => ({
+  view: 'link',
+  title: `entry.link.${words}.heading`,
+  messages: ['entry.link'],
+  props: { purpose },
+})
+
 /** The pages by their paths under /ui. None holds anything about a user: its view asks the JSON API. */
-const pages = (_settings: Settings): Record<string, Page> => ({
-  'sign-in': { view: 'sign-in', title: 'common.signIn', messages: [] },
+const pages = ({ registrationEnabled }: Settings): Record<string, Page> => ({
+  'sign-in': { view: 'sign-in', title: 'common.signIn', messages: ['entry.signIn'] },
+  'sign-up': {
+    view: 'sign-up',
+    title: registrationEnabled ? 'entry.signUp.heading' : 'entry.signUp.closed',
+    messages: ['entry.signUp', 'entry.mail'],
+    status: registrationEnabled ? 200 : 404,
+  },
+  forgot: { view: 'forgot', title: 'entry.forgot.heading', messages: ['entry.forgot', 'entry.mail'] },
+  verify: linkPage('email_verification', 'verify'),
+  reset: linkPage('password_reset', 'reset'),
+  'set-password': linkPage('set_initial_password', 'setPassword'),
+  'confirm-email': linkPage('email_change', 'confirmEmail'),
   account: { view: 'account', title: 'common.yourAccount', messages: ['account'] },
 })
+
+const NOT_FOUND: Page = {
+  view: 'not-found',
+  title: 'entry.notFound.heading',
+  messages: ['entry.notFound'],
+  status: 404,
+}
 
 /** A page's address at PUBLIC_URL, the one origin where the cookie and passkeys work. */
 function addressOf(name: string, settings: Settings, request: FastifyRequest): string {
@@ -28,9 +53,15 @@ export function entrance(settings: Settings): FastifyPluginAsync {
 export default routes((app) => {
   const { settings } = app
   const sendPage = pageSender(app)
-  for (const [name, page] of Object.entries(pages(settings))) {
+  const table = pages(settings)
+  for (const [name, page] of Object.entries(table)) {
     app.get(`/${name}`, PAGE_ROUTE, (request, reply) => sendPage(request, reply, page))
   }
+  app.get('/*', PAGE_ROUTE, (request, reply) => {
+    const name = (request.params as { '*': string })['*'].replace(/\/+$/, '')
+    if (Object.hasOwn(table, name)) return reply.redirect(addressOf(name, settings, request))
+    return sendPage(request, reply, NOT_FOUND)
+  })
   app.register(entrance(settings))
   app.register(assets)
   app.register(turns)

@@ -19,7 +19,10 @@ function wait(locale: string, seconds = 60): string {
 
 /** What went wrong and what to do next: the message `error.<code>.<reason>`, or else `error.<code>`. */
 export function explain({ t, messages, locale, publicUrl }: Page, failure: Failure): string {
-  const { code, reason, params, retryAfter } = failure
+  const { reason, params, retryAfter } = failure
+  // Passkeys belong to the host of PUBLIC_URL. At another address, no other browser or device would do better.
+  const misplaced = /^passkey_(failed|unsupported)$/.test(failure.code ?? '') && origin !== new URL(publicUrl).origin
+  const code = misplaced ? 'origin_not_allowed' : failure.code
   const id = [`error.${code}.${reason}`, `error.${code}`].find((candidate) => candidate in messages)
   return t(id ?? 'error.unknown', { when: wait(locale, retryAfter), url: `${publicUrl}/ui`, ...params })
 }

@@ -1,0 +1,15 @@
+import type { VNode } from 'preact'
+import { usePage } from '../kit/index.ts'
+import { MailForm } from '../kit/mail-form.tsx'
+
+export default function Forgot(): VNode {
+  const { t, link, returnTo } = usePage()
+  return (
+    <MailForm
+      words="entry.forgot"
+      codePage="reset"
+      send={(value, client) => client.requestPasswordReset(value('email'), { returnTo })}
+      footer={<a href={link('sign-in')}>{t('common.backToSignIn')}</a>}
+    />
+  )
+}

@@ -1,0 +1,53 @@
+import type { ComponentChildren, VNode } from 'preact'
+import type { Client } from '../../client.ts'
+import { Button } from './button.tsx'
+import { Card } from './card.tsx'
+import { isUncertain } from './failure.ts'
+import { Field } from './field.tsx'
+import { Form, type Values } from './form.tsx'
+import { useHistoryState } from './history-state.ts'
+import { usePage } from './page.ts'
+
+interface MailFormProps {
+  /** How the ids of its messages begin: they end in `heading`, `lead`, `submit` and `sent`. */
+  words: string
+  /** The page that takes the code from the mail. */
+  codePage: string
+  send(value: Values, client: Client): Promise<void>
+  footer: ComponentChildren
+  /** The fields after the address. */
+  children?: ComponentChildren
+}
+
+/** A form whose whole result is a mail. The server never says whether one went out, so neither does the page. */
+export function MailForm({ words, codePage, send, footer, children }: MailFormProps): VNode {
+  const { t, rich, link } = usePage()
+  const [askedFor, setAskedFor] = useHistoryState<string>()
+  if (askedFor) {
+    const lead = rich(`${words}.sent`, { email: <strong>{askedFor}</strong> })
+    return (
+      <Card heading={t('entry.mail.heading')} lead={lead} symbol="mail">
+        <p class="hint">{t('entry.mail.nothingYet')}</p>
+        <p class="other ways">
+          <a href={link(codePage)}>{t('entry.mail.enterCode')}</a>
+          <Button look="link" onClick={() => setAskedFor()}>
+            {t('common.tryAgain')}
+          </Button>
+        </p>
+      </Card>
+    )
+  }
+  return (
+    <Card heading={t(`${words}.heading`)} lead={t(`${words}.lead`)}>
+      <Form
+        submit={t(`${words}.submit`)}
+        onSubmit={(value, client) => send(value, client).then(() => setAskedFor(value('email').trim()))}
+        explain={(failure) => (isUncertain(failure) ? t('entry.mail.unconfirmed') : undefined)}
+      >
+        <Field kind="email" label={t('common.email')} />
+        {children}
+      </Form>
+      <p class="other">{footer}</p>
+    </Card>
+  )
+}

@@ -1,0 +1,51 @@
+import type { VNode } from 'preact'
+import { Card, Form, usePage } from '../kit/index.ts'
+import { cameStraightBack } from './bounce.ts'
+import { currentUser } from './session.ts'
+
+interface SignedInProps {
+  email: string
+  /** The person came from a mailed link that belongs to another account. */
+  otherAccount: boolean
+  onContinue(): void
+}
+
+/** Signing out needs no callback: the page follows the client's `onChange`. */
+export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VNode {
+  const { t, rich, returnTo } = usePage()
+  const lead = rich(otherAccount ? 'entry.signIn.otherAccount' : 'entry.signIn.continueAs', {
+    email: <strong>{email}</strong>,
+  })
+  const proceed = (
+    <Form
+      key="continue"
+      submit={t(otherAccount ? 'entry.signIn.stay' : 'common.continue')}
+      look={otherAccount ? 'secondary' : 'primary'}
+      // The session may have ended since the page loaded.
+      onSubmit={async (_value, client) => {
+        if (await currentUser(client)) onContinue()
+      }}
+    />
+  )
+  const signOut = (
+    <Form
+      key="switch"
+      submit={t('entry.signIn.switch')}
+      look={otherAccount ? 'primary' : 'secondary'}
+      onSubmit={(_value, client) => client.logout()}
+      recheck={async (_value, client) => !(await currentUser(client))}
+    />
+  )
+  return (
+    <Card
+      heading={t(otherAccount ? 'entry.signIn.otherAccountHeading' : 'entry.signIn.signedIn')}
+      lead={lead}
+      symbol={otherAccount ? 'notice' : 'done'}
+    >
+      {returnTo && cameStraightBack(returnTo) && (
+        <p class="notice advice">{t('entry.signIn.bounced', { app: new URL(returnTo).host })}</p>
+      )}
+      {otherAccount ? [signOut, proceed] : [proceed, signOut]}
+    </Card>
+  )
+}

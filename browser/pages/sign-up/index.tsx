@@ -1,0 +1,25 @@
+import type { VNode } from 'preact'
+import { Card, Field, usePage } from '../kit/index.ts'
+import { MailForm } from '../kit/mail-form.tsx'
+
+export default function SignUp(): VNode {
+  const { t, rich, link, returnTo, registrationEnabled, productName } = usePage()
+  const footer = rich('entry.signUp.haveAccount', { signIn: <a href={link('sign-in')}>{t('common.signIn')}</a> })
+  if (!registrationEnabled) {
+    return (
+      <Card heading={t('entry.signUp.closed')} lead={t('entry.signUp.closedLead', { productName })} symbol="notice">
+        <p class="other">{footer}</p>
+      </Card>
+    )
+  }
+  return (
+    <MailForm
+      words="entry.signUp"
+      codePage="verify"
+      send={(value, client) => client.register(value('email'), value('password'), { returnTo })}
+      footer={footer}
+    >
+      <Field kind="new-password" label={t('common.password')} />
+    </MailForm>
+  )
+}
