@@ -51,10 +51,12 @@ function addShop(rig) {
   return `${rig.at(APP)}/shop?basket=7`
 }
 
-/** Waits for a visible element with this text, through any navigations on the way. */
+/** Waits for a visible, enabled element with this text, through any navigations on the way. */
 async function find(page, tags, text) {
   const match = (tags, text) =>
-    [...document.querySelectorAll(tags)].find((one) => one.checkVisibility() && one.textContent.trim() === text)
+    [...document.querySelectorAll(tags)].find(
+      (one) => one.checkVisibility() && !one.disabled && one.textContent.trim() === text,
+    )
   const look = async () =>
     (await page.evaluate('document.readyState')) === 'complete' &&
     (await page.evaluateHandle(match, tags, text)).asElement()
