@@ -1,0 +1,195 @@
+import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
+import type { TotpSetup } from '../../client/api.ts'
+import type { Client } from '../../client.ts'
+import { type Action, Button, type Failure, isUncertain, sessionEnded, useAction, usePage } from '../kit/index.ts'
+import { recheck } from './change.tsx'
+import { useProof } from './proof.tsx'
+import { RecoveryCodes } from './recovery-codes.tsx'
+import { report, Section } from './section.tsx'
+import { SetUpApp } from './set-up-app.tsx'
+import { useAccount } from './state.ts'
+import { keepCodes, keptCodes } from './unsaved-codes.ts'
+
+export const FEW_CODES = 3
+const ALL_CODES = 10
+
+interface AuthenticatorProps {
+  outcome: Action
+  /** Offers to replace the app rather than to remove it. */
+  repair?: boolean
+  /** Called when the user has saved new recovery codes. */
+  onSaved(): void
+}
+
+/** The authenticator app and its recovery codes, in whichever state they are. */
+export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps): VNode {
+  const { t } = usePage()
+  const { profile, factors, sessions, store, passwordChangedAt } = useAccount()
+  const prove = useProof()
+  const [codes, setCodes] = useState(() => keptCodes(profile.id, factors.totp))
+  /** A set-up that began when the old app was removed. */
+  const [begun, setBegun] = useState<TotpSetup | undefined>(undefined)
+  /** Keeps the set-up on show after it has turned the app on, until its codes are saved. */
+  const [finishing, setFinishing] = useState(false)
+  /** The message that says how recovery codes were lost on their way here. */
+  const [lost, setLost] = useState<string | undefined>(undefined)
+
+  function saved(): void {
+    keepCodes()
+    setCodes(undefined)
+    setBegun(undefined)
+    setFinishing(false)
+    setLost(undefined)
+    onSaved()
+  }
+
+  async function begin(): Promise<TotpSetup | undefined> {
+    let setup: TotpSetup | undefined
+    report(outcome, undefined)
+    await prove({
+      heading: t('account.app.set_up_heading'),
+      lead: t('account.app.set_up_lead'),
+      submit: t('common.continue'),
+      async make(client, proof) {
+        setup = await client.beginTotp(proof)
+      },
+    })
+    return setup
+  }
+
+  const confirm = (code: string, client: Client): Promise<string[]> =>
+    store.hold(async () => {
+      const fresh = await client.confirmTotp(code).catch(async (error: Failure) => {
+        if (sessionEnded(error)) store.leave('not_made')
+        if (error.code === 'conflict') await store.reload()
+        throw error
+      })
+      keepCodes({ userId: profile.id, codes: fresh })
+      setFinishing(true)
+      void store.reload()
+      return fresh
+    })
+
+  const recheckConfirmation = (client: Client): Promise<boolean | string> =>
+    recheck(store, { isMade: (now) => now.factors.totp, done: () => void setLost(t('account.codes.lost_on')) }, client)
+
+  function replaceCodes(): void {
+    report(outcome, undefined)
+    void prove({
+      heading: t('account.codes.replace_heading'),
+      lead: t('account.codes.replace_lead'),
+      submit: t('account.codes.replace_submit'),
+      async make(client, proof) {
+        const fresh = await client.replaceRecoveryCodes(proof).catch((error: Failure) => {
+          // Ten new codes cannot be told from ten old ones, so the doubt stays until they are replaced for certain.
+          if (isUncertain(error)) setLost(t('account.codes.lost_unsure'))
+          throw error
+        })
+        keepCodes({ userId: profile.id, codes: fresh })
+        setCodes(fresh)
+      },
+      isMade(now) {
+        if (now.factors.recoveryCodesLeft > factors.recoveryCodesLeft) setLost(t('account.codes.lost_replaced'))
+        else if (factors.recoveryCodesLeft < ALL_CODES) {
+          setLost(lost)
+          return false
+        }
+        return true
+      },
+    })
+  }
+
+  function remove(): void {
+    void prove(
+      {
+heading: t('account.app.remove_heading'),
+      lead: t('account.app.remove_lead'),
+      submit: t('account.remove'),
+      danger: true,
+        make: (client, proof) => client.removeTotp(proof),
+        isMade: (now) => !now.factors.totp,
+        done() {
+          setLost(undefined)
+          return t('account.app.removed')
+        },
+      },
+      outcome,
+    )
+  }
+
+  function replaceApp(): void {
+    void prove({
+      heading: t('account.repair.new_app'),
+      lead: t('account.repair.new_app_lead'),
+      submit: t('common.continue'),
+      async make(client, proof) {
+        await client.removeTotp(proof)
+        // If this fails, the app is off all the same, and the page offers to set one up.
+        setBegun(await client.beginTotp({ password: proof.password }).catch(() => undefined))
+      },
+      isMade: (now) => !now.factors.totp,
+    })
+  }
+
+  if (!factors.totp || finishing) {
+    return (
+      <SetUpApp
+        begin={begin}
+        begun={begun}
+        confirm={confirm}
+        recheck={recheckConfirmation}
+        onDone={saved}
+        onCancel={() => setBegun(undefined)}
+        email={profile.displayEmail}
+        // A set-up belongs to the session that began it, and a change of password, address or passkeys voids it.
+        voidedBy={[
+          sessions.find(({ current }) => current)?.id,
+          passwordChangedAt,
+          profile.email,
+          factors.passkeys.map(({ id, suspended }) => id + suspended),
+        ].join()}
+      />
+    )
+  }
+  if (codes) return <RecoveryCodes codes={codes} email={profile.displayEmail} onSaved={saved} />
+
+  const left = factors.recoveryCodesLeft
+  const warning = lost ?? (!repair && left <= FEW_CODES && t('account.codes.low'))
+  return (
+    <>
+      {!repair && (
+        <p class="value">
+          <strong>{t('account.app.on')}</strong>{' '}
+          <span class={left <= FEW_CODES ? 'badge alarm' : 'badge'}>{t('account.codes.left', { count: left })}</span>
+        </p>
+      )}
+      {warning && (
+        <p class="notice error" role="alert">
+          {warning}
+        </p>
+      )}
+      <div class="actions">
+        {repair && (
+          <Button look="primary" onClick={replaceApp}>
+            {t('account.repair.new_app')}
+          </Button>
+        )}
+        <Button look={warning && !repair ? 'primary' : 'secondary'} onClick={replaceCodes}>
+          {t(repair ? 'account.repair.new_codes' : 'account.codes.replace')}
+        </Button>
+        {!repair && <Button onClick={remove}>{t('account.app.remove')}</Button>}
+      </div>
+    </>
+  )
+}
+
+export function AuthenticatorSection(): VNode {
+  const { t } = usePage()
+  const outcome = useAction()
+  return (
+    <Section id="authenticator" messages="app" outcome={outcome}>
+      <Authenticator outcome={outcome} onSaved={() => report(outcome, t('account.codes.done'))} />
+    </Section>
+  )
+}

@@ -1,0 +1,27 @@
+import type { VNode } from 'preact'
+import { Username, usePage } from '../kit/index.ts'
+import { ProofForm, type ProvenChange } from './proof.tsx'
+import { Folded, Section } from './section.tsx'
+import { useAccount } from './state.ts'
+
+export function DeletionSection(): VNode {
+  const { t } = usePage()
+  const { profile } = useAccount()
+  const deletion: ProvenChange = {
+    heading: t('account.deletion.proof_heading'),
+    lead: t('account.deletion.proof_lead'),
+    submit: t('account.deletion.submit'),
+    danger: true,
+    make: (client, { password, code }) => client.deleteAccount(password, code),
+    farewell: 'deleted',
+  }
+  return (
+    <Section id="deletion">
+      <Folded summary={t('account.deletion.open')}>
+        <ProofForm id="delete-account" look="danger" submit={deletion.submit} change={() => deletion}>
+          <Username email={profile.displayEmail} />
+        </ProofForm>
+      </Folded>
+    </Section>
+  )
+}
