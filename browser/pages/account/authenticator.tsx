@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
+import { useEffect, useState } from 'preact/hooks'
 import type { TotpSetup } from '../../client/api.ts'
 import type { Client } from '../../client.ts'
 import { type Action, Button, type Failure, isUncertain, sessionEnded, useAction, usePage } from '../kit/index.ts'
@@ -34,6 +34,15 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
   const [finishing, setFinishing] = useState(false)
   /** The message that says how recovery codes were lost on their way here. */
   const [lost, setLost] = useState<string | undefined>(undefined)
+
+  // Recovery codes go with the app, wherever it was removed.
+  useEffect(() => {
+    if (factors.totp) return
+    keepCodes()
+    setCodes(undefined)
+    setFinishing(false)
+    setLost(undefined)
+  }, [factors.totp])
 
   function saved(): void {
     keepCodes()
@@ -103,16 +112,13 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
   function remove(): void {
     void prove(
       {
-heading: t('account.app.remove_heading'),
-      lead: t('account.app.remove_lead'),
-      submit: t('account.remove'),
-      danger: true,
+        heading: t('account.app.remove_heading'),
+        lead: t('account.app.remove_lead'),
+        submit: t('account.remove'),
+        danger: true,
         make: (client, proof) => client.removeTotp(proof),
         isMade: (now) => !now.factors.totp,
-        done() {
-          setLost(undefined)
-          return t('account.app.removed')
-        },
+        done: () => t('account.app.removed'),
       },
       outcome,
     )
@@ -135,6 +141,7 @@ heading: t('account.app.remove_heading'),
   if (!factors.totp || finishing) {
     return (
       <SetUpApp
+        key={begun?.secret}
         begin={begin}
         begun={begun}
         confirm={confirm}

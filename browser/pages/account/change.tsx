@@ -22,6 +22,7 @@ interface Attempt {
 
 /** Reads the account again after a lost answer, to learn whether the change was made. */
 export function recheck(store: Store, change: Omit<Change, 'make'>, client: Client): Promise<boolean | string> {
+  store.noteDoubt()
   return store.hold(async () => {
     try {
       const now = await store.read(client)

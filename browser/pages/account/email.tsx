@@ -13,7 +13,6 @@ export function EmailSection(): VNode {
   const outcome = useAction()
   const moving = useAction()
   // Once a change is confirmed or cancelled, the advice to look for its link is no longer true.
-  // biome-ignore lint/correctness/useExhaustiveDependencies: Only the end of a pending change matters.
   useEffect(() => {
     if (!pendingEmail) moving.show()
   }, [pendingEmail])

@@ -9,7 +9,7 @@ import { useAccount } from './state.ts'
 export function useSavedLanguage(saved: string | null): void {
   const { locale, languages, carried } = usePage()
   useLanguageChoice((chosen) => client.updateProfile({ locale: chosen }))
-  // biome-ignore lint/correctness/useExhaustiveDependencies: Only on arrival, or the page would reload under the user.
+  // Only on arrival, or the page would reload under the user.
   useEffect(() => {
     const chosenHere = carried.ui_locales || document.cookie.includes('keyturn_locale=')
     if (chosenHere || !saved || saved === locale || !(saved in languages)) return

@@ -17,7 +17,8 @@ function RenameDialog({ passkey, outcome, close }: { passkey: Passkey; outcome: 
   function rename(value: Values): Change {
     const name = value('name').trim()
     return {
-      make: (client) => (name ? client.renamePasskey(passkey.id, name) : Promise.reject({ code: 'blank', field: 'name' })),
+      make: (client) =>
+        name ? client.renamePasskey(passkey.id, name) : Promise.reject({ code: 'blank', field: 'name' }),
       isMade: (now) => find(now, passkey.id)?.name === name,
       done() {
         close()
@@ -36,7 +37,13 @@ function RenameDialog({ passkey, outcome, close }: { passkey: Passkey; outcome: 
         explain={({ code }) => (code === 'blank' ? t('account.passkeys.name_blank') : undefined)}
         onCancel={close}
       >
-        <Field kind="text" name="name" label={t('account.passkeys.name')} defaultValue={passkey.name} maxLength={MAX_NAME} />
+        <Field
+          kind="text"
+          name="name"
+          label={t('account.passkeys.name')}
+          defaultValue={passkey.name}
+          maxLength={MAX_NAME}
+        />
       </ChangeForm>
     </Dialog>
   )
@@ -81,7 +88,11 @@ function Row({ passkey, outcome, onRename }: { passkey: Passkey; outcome: Action
       </div>
       <div class="actions">
         {suspended ? (
-          <Button look="primary" label={t('account.passkeys.confirm_named', { name })} onClick={() => prove(confirmation, outcome)}>
+          <Button
+            look="primary"
+            label={t('account.passkeys.confirm_named', { name })}
+            onClick={() => prove(confirmation, outcome)}
+          >
             {t('account.passkeys.confirm')}
           </Button>
         ) : (

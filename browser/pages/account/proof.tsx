@@ -130,7 +130,9 @@ function ProofDialog({ change, outcome, password, close }: Request & { close(): 
         <div hidden={password !== undefined && !action.failure}>
           <Field kind="password" label={t('common.password')} defaultValue={password} />
         </div>
-        {takesCode && <Field kind="code" optional label={t('account.proof.code')} hint={t('account.proof.code_hint')} />}
+        {takesCode && (
+          <Field kind="code" optional label={t('account.proof.code')} hint={t('account.proof.code_hint')} />
+        )}
         {password !== undefined && !action.failure && <p class="notice advice">{askForFactor}</p>}
       </ChangeForm>
       {factorNeeded && !takesCode && hasPasskey && (

@@ -56,7 +56,10 @@ export function SetUpApp(props: SetUpAppProps): VNode {
   if (!setup) {
     return (
       <>
-        <Notices action={beginning} explain={({ reason }) => (reason === 'no_setup' ? t('account.app.expired') : null)} />
+        <Notices
+          action={beginning}
+          explain={({ reason }) => (reason === 'no_setup' ? t('account.app.expired') : null)}
+        />
         <Button onClick={() => beginning.run(async (client) => setSetup(await props.begin(client)))}>
           {t('account.app.set_up')}
         </Button>

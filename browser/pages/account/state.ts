@@ -30,6 +30,7 @@ function createStore(update: (changes: State) => void, signInPage: string) {
   let readings = 0
   let holds = 0
   let over = false
+  let doubted = false
 
   const signedOut = (): boolean => userId !== undefined && client.user?.id !== userId
 
@@ -37,7 +38,7 @@ function createStore(update: (changes: State) => void, signInPage: string) {
     if (over) return
     over = true
     keepCodes()
-    if (farewell) update({ farewell })
+    if (farewell) update({ farewell: farewell === 'not_made' && doubted ? 'unsure' : farewell })
     else goTo(signInPage)
   }
 
@@ -77,6 +78,10 @@ function createStore(update: (changes: State) => void, signInPage: string) {
     reload,
     leave,
     signedOut,
+    /** Notes a request that got no answer. It may yet take effect, and even be what ends the session. */
+    noteDoubt(): void {
+      doubted = true
+    },
     notePasswordChange: (): void => update({ passwordChangedAt: Date.now() }),
 
     /** Runs `work` without the page leaving for sign-in meanwhile, so that it can say what became of a change. */

@@ -1,0 +1,95 @@
+import { TOTP } from 'otpauth'
+import t from 'tap'
+import { PASSWORD } from '../../support/app.ts'
+import { needsChromium } from '../../support/browser.ts'
+import { addPasskey, withTotp } from '../../support/factors.ts'
+import { faults } from '../look.ts'
+import { press, stage } from './scene.ts'
+
+t.setTimeout(300_000)
+
+t.test('axe finds nothing in any state, and none is too wide', needsChromium(), async (t) => {
+  const { k, visit, unverify, suspend, leaveCodes } = await stage(t)
+
+  for (const [locale, colorScheme, width] of [
+    ['de', 'dark', 360],
+    ['zh-CN', 'light', 360],
+    ['en', 'light', 1000],
+  ]) {
+    await t.test(`${locale}, ${colorScheme}, ${width} px`, async (t) => {
+      const words = k.app.messages.catalogue(locale, ['account'])
+      const look = { locale, colorScheme, viewport: { width, height: 800 } }
+      let page
+      let errors
+      const click = (id) => press(page, words[`account.${id}`])
+
+      /** With SCREENSHOT_DIR set, it keeps a picture. */
+      async function inspect(state, selector) {
+        await page.locator(selector).first().waitFor()
+        t.same([...(await faults(page)), ...errors], [], state)
+        const folder = process.env.SCREENSHOT_DIR
+        const fullPage = selector === '.account'
+        if (!fullPage) await page.locator(selector).first().scrollIntoViewIfNeeded()
+        if (folder) await page.screenshot({ path: `${folder}/${locale}-${state}.png`, fullPage, caret: 'initial' })
+      }
+      async function prove() {
+        await page.locator('dialog [name=password]').fill(PASSWORD)
+        await page.keyboard.press('Enter')
+      }
+
+      async function troubled(user, token) {
+        const { recoveryCodes } = await withTotp(k, user).then(async (user) => leaveCodes(user, 4).then(() => user))
+        await addPasskey(k, token, { password: PASSWORD, code: recoveryCodes[0] })
+        await suspend(user)
+        await addPasskey(k, token, { password: PASSWORD, code: recoveryCodes[1] })
+        await k.post('/account/email', { email: 'ada@bücher.example', password: PASSWORD, code: recoveryCodes[2] }, { token })
+        await k.request('DELETE', '/account/sessions', undefined, { token })
+        await k.post('/auth/second-factor', { challenge: (await k.login(user)).json().challenge, code: recoveryCodes[3] })
+        await k.request('PATCH', '/account', { locale: 'fr' }, { token })
+        await unverify(user)
+      }
+      ;({ page, errors } = await visit(t, { ...look, before: troubled, path: `/ui/account?ui_locales=${locale}` }))
+      for (const summary of await page.locator('summary').all()) await summary.click()
+      await inspect('everything', '.account')
+      await click('codes.replace')
+      await prove()
+      await inspect('proof-code', 'dialog [role=alert]:not(:empty)')
+      await page.keyboard.press('Escape')
+      await page.locator('#passkeys li:not(.suspended) button').first().click()
+      await inspect('rename', 'dialog')
+
+      const plain = await visit(t, look)
+      ;({ page, errors } = plain)
+      await click('passkeys.add')
+      await inspect('add-passkey', 'dialog')
+      await page.keyboard.press('Escape')
+      await addPasskey(k, plain.token)
+      await click('app.set_up')
+      await prove()
+      await inspect('proof-passkey', '.way-out')
+      await suspend(plain.user)
+      await page.reload()
+      await click('app.set_up')
+      await prove()
+      await inspect('scan', '.qr')
+      await plain.endSession()
+      await page.locator('#totp-confirm input').fill('123456')
+      await page.keyboard.press('Enter')
+      await inspect('ended', '.step')
+
+      const user = await withTotp(k)
+      await leaveCodes(user, 1)
+      ;({ page, errors } = await visit(t, { ...look, user, path: '/ui/account?repair=1' }))
+      await inspect('repair', '.repair')
+      await click('repair.new_app')
+      await prove()
+      await inspect('repair-scan', '.qr')
+      const secret = (await page.locator('.secret').textContent()).replaceAll(' ', '')
+      await page.locator('#totp-confirm input').fill(new TOTP({ secret }).generate())
+      await page.keyboard.press('Enter')
+      await inspect('repair-codes', '.codes')
+      await page.goto(`${k.url}/ui/account`)
+      await inspect('codes', '.codes')
+    })
+  }
+})
