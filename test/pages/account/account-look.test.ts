@@ -42,9 +42,16 @@ t.test('axe finds nothing in any state, and none is too wide', needsChromium(), 
         await addPasskey(k, token, { password: PASSWORD, code: recoveryCodes[0] })
         await suspend(user)
         await addPasskey(k, token, { password: PASSWORD, code: recoveryCodes[1] })
-        await k.post('/account/email', { email: 'ada@bücher.example', password: PASSWORD, code: recoveryCodes[2] }, { token })
+        await k.post(
+          '/account/email',
+          { email: 'ada@bücher.example', password: PASSWORD, code: recoveryCodes[2] },
+          { token },
+        )
         await k.request('DELETE', '/account/sessions', undefined, { token })
-        await k.post('/auth/second-factor', { challenge: (await k.login(user)).json().challenge, code: recoveryCodes[3] })
+        await k.post('/auth/second-factor', {
+          challenge: (await k.login(user)).json().challenge,
+          code: recoveryCodes[3],
+        })
         await k.request('PATCH', '/account', { locale: 'fr' }, { token })
         await unverify(user)
       }

@@ -46,7 +46,9 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
     'cancelling that': {
       request: '**/account/email',
       method: 'DELETE',
-      options: { before: (_user, token) => k.post('/account/email', { email: newEmail(), password: PASSWORD }, { token }) },
+      options: {
+        before: (_user, token) => k.post('/account/email', { email: newEmail(), password: PASSWORD }, { token }),
+      },
       fill: plain('Cancel the change'),
       done: says('No change of address is pending'),
     },
@@ -62,7 +64,10 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
     },
     'changing the password': {
       request: '**/account/password',
-      fill: folded('Change password', 'change-password', { currentPassword: PASSWORD, newPassword: 'a second long one' }),
+      fill: folded('Change password', 'change-password', {
+        currentPassword: PASSWORD,
+        newPassword: 'a second long one',
+      }),
       done: says('Your password is changed'),
     },
     'beginning to set up an app': {

@@ -39,24 +39,28 @@ t.test('address, password, devices, language and deletion', needsChromium(), asy
     t.same(errors, [])
   })
 
-  await t.test('a pending change survives a reload and can be cancelled, or confirmed in another browser', async (t) => {
-    const { page } = await visit(t)
-    const [first, second] = [newEmail(), newEmail()]
-    const confirm = async (email) => k.post('/auth/confirm-email', { token: await k.lastToken(email), password: PASSWORD })
-    await unfold(page, 'Change email address')
-    await move(page, first)
-    await sees(page, 'Your address changes to')
-    await page.reload()
-    await press(page, 'Cancel the change')
-    await sees(page, 'No change of address is pending')
-    t.equal((await confirm(first)).json().code, 'invalid_link')
-    await unfold(page, 'Change email address')
-    await move(page, second)
-    await sees(page, 'Your address changes to')
-    await confirm(second)
-    await comeBack(page)
-    await shownAddress(page, second)
-  })
+  await t.test(
+    'a pending change survives a reload and can be cancelled, or confirmed in another browser',
+    async (t) => {
+      const { page } = await visit(t)
+      const [first, second] = [newEmail(), newEmail()]
+      const confirm = async (email) =>
+        k.post('/auth/confirm-email', { token: await k.lastToken(email), password: PASSWORD })
+      await unfold(page, 'Change email address')
+      await move(page, first)
+      await sees(page, 'Your address changes to')
+      await page.reload()
+      await press(page, 'Cancel the change')
+      await sees(page, 'No change of address is pending')
+      t.equal((await confirm(first)).json().code, 'invalid_link')
+      await unfold(page, 'Change email address')
+      await move(page, second)
+      await sees(page, 'Your address changes to')
+      await confirm(second)
+      await comeBack(page)
+      await shownAddress(page, second)
+    },
+  )
 
   await t.test('an unconfirmed address is told when no more links are sent, and when it is confirmed', async (t) => {
     const { page, user } = await visit(t, { before: unverify })

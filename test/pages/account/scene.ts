@@ -54,7 +54,10 @@ export async function stage(t, settings = {}) {
     await context.clock.install()
     const post = async (route, data) =>
       (
-        await context.request.post(k.url + route, { data: { ...data, transport: 'cookie' }, headers: { origin: k.url } })
+        await context.request.post(k.url + route, {
+          data: { ...data, transport: 'cookie' },
+          headers: { origin: k.url },
+        })
       ).json()
     let session = await post('/auth/login', { email: user.email, password: user.password })
     if (session.challenge) {
