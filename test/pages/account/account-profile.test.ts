@@ -148,9 +148,9 @@ t.test('address, password, devices, language and deletion', needsChromium(), asy
   await t.test('the chosen language is saved, and follows the user to another browser', async (t) => {
     const { page, user, read } = await visit(t)
     await page.getByLabel('Language').selectOption('de')
-    await heading(page, 'Ihr Konto')
+    await sees(page, 'Mitglied seit')
     t.equal((await read()).locale, 'de')
-    await heading((await visit(t, { user })).page, 'Ihr Konto')
+    await sees((await visit(t, { user })).page, 'Mitglied seit')
   })
 
   await t.test('the page leaves when another tab signs out, or signs in as someone else', async (t) => {

@@ -1,4 +1,4 @@
-import { claimsOf, newAddress, PASSWORD } from '../../support/app.ts'
+import { claimsOf, newAddress, ORIGIN, PASSWORD } from '../../support/app.ts'
 import { launchBrowser, newProfile, serveApp } from '../../support/browser.ts'
 import { withTotp } from '../../support/factors.ts'
 
@@ -39,7 +39,7 @@ export const pauseClock = async (page) => page.clock.pauseAt((await page.evaluat
 /** One browser and one app for a file. `visit` brings someone to the account page, each from an address of their own. */
 export async function stage(t, settings = {}) {
   const browser = await launchBrowser(t)
-  const k = await serveApp(t, { trustProxy: 'loopback', ...settings })
+  const k = await serveApp(t, { trustProxy: ['127.0.0.1'], allowedOrigins: [ORIGIN], ...settings })
 
   /**
    * `before(user, token)` prepares the account once the browser's session has begun with the password alone. `totp`
@@ -50,7 +50,7 @@ export async function stage(t, settings = {}) {
     const extraHTTPHeaders = { 'x-forwarded-for': newAddress() }
     const profile = await newProfile(t, browser, { extraHTTPHeaders, ...options })
     const { context } = profile
-    context.setDefaultTimeout(15_000)
+    context.setDefaultTimeout(10_000)
     await context.clock.install()
     const post = async (route, data) =>
       (
