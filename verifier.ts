@@ -47,7 +47,7 @@ export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: Verif
     const { payload } = await jwtVerify<Claims>(jwt, keys, rules).catch((error: Error) => {
       throw error instanceof Problem ? error : new Problem('invalid_token', { reason: error.message })
     })
-    const { allow = defaults.allow, assurance = defaults.assurance } = admission
-    return admit(principalOf(payload), checkAdmission({ allow, assurance }))
+    const { allow = defaults.allow, assurance = defaults.assurance, role = defaults.role, ...unknown } = admission
+    return admit(principalOf(payload), checkAdmission({ ...unknown, allow, assurance, role }))
   }
 }

@@ -12,6 +12,8 @@ import passkeys from './passkeys/index.ts'
 import password from './password/index.ts'
 import type { Concern } from './platform/decorator.ts'
 import platform from './platform/index.ts'
+import requiredActions from './required-actions/index.ts'
+import roles from './roles/index.ts'
 import serviceAccounts from './service-accounts/index.ts'
 import sessions from './sessions/index.ts'
 import totp from './totp/index.ts'
@@ -20,13 +22,13 @@ import transfer from './transfer/index.ts'
 /** The architecture, from the ground up. A concern may use those that come before it, and no others. */
 export const CONCERNS: Record<string, Concern> = {
   // Settings, the database and keys; then the records.
-  ...{ platform, audit, messages, mail, identity },
+  ...{ platform, audit, messages, mail, identity, roles },
   // The one gate from evidence to a session, and the limits on guessing in front of it.
   ...{ lockout, sessions },
   // The ways to sign in.
   ...{ legacyPanel, serviceAccounts, totp, passkeys, password },
   // What people do with their accounts.
-  ...{ account },
+  ...{ account, requiredActions },
   // What operators do.
   ...{ transfer, admin },
 }

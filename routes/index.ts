@@ -5,6 +5,7 @@ import account from './account/self-service.ts'
 import admin from './admin/index.ts'
 import recovery from './auth/recovery.ts'
 import registration from './auth/registration.ts'
+import requiredActions from './auth/required-actions.ts'
 import sessions from './auth/sessions.ts'
 import signIn from './auth/sign-in.ts'
 import discovery from './discovery.ts'
@@ -42,7 +43,7 @@ const http: FastifyPluginAsync = async (app) => {
     .register(transport)
     .register(openapi)
 
-  app.register(forBrowsers(registration, signIn, sessions, recovery), { prefix: '/auth' })
+  app.register(forBrowsers(registration, signIn, requiredActions, sessions, recovery), { prefix: '/auth' })
   app.register(pages, { prefix: '/ui' })
   app.register(forBrowsers(account, factors, passkeys), { prefix: '/account' })
   app.register(oauth, { prefix: '/oauth' })

@@ -11,8 +11,8 @@ export const accountTokens = keyturn.table(
     purpose: text('purpose', { enum: PURPOSES }).notNull(),
     /** Null for a registration, which has no subject yet. */
     subjectId: key('subject_id').references(() => subjects.id),
-    /** The address that the link was sent to. */
-    email: key('email').notNull(),
+    /** The address that the link was sent to. Null for one that an operator hands over, which proves no address. */
+    email: key('email'),
     /** The password of the registration that this link belongs to. */
     passwordHash: text('password_hash'),
     expiresAt: moment('expires_at').notNull(),

@@ -14,11 +14,19 @@ export const subjects = keyturn.table(
     type: text('type', { enum: TYPES }).notNull(),
     status: text('status', { enum: STATUSES }).notNull().default('active'),
     version: integer('version').notNull().default(1),
+    /**
+     * The subject's own roles, and its groups. They are kept here, on a row that every live check reads anyway. An id
+     * whose role or group was deleted means nothing, since ids are never used again.
+     */
+    roleIds: integer('role_ids').array().notNull().default([]),
+    groupIds: integer('group_ids').array().notNull().default([]),
     createdAt: moment('created_at').notNull().defaultNow(),
     updatedAt: moment('updated_at').notNull().defaultNow(),
   },
   (table) => [
     index('subjects_disabled').on(table.id).where(sql`${table.status} = 'disabled'`),
+    index('subjects_roles').using('gin', table.roleIds).where(sql`${table.roleIds} <> '{}'`),
+    index('subjects_groups').using('gin', table.groupIds).where(sql`${table.groupIds} <> '{}'`),
     check('subjects_type', oneOf(table.type, TYPES)),
     check('subjects_status', oneOf(table.status, STATUSES)),
   ],

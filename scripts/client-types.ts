@@ -45,6 +45,7 @@ const PRIMITIVES = { string: 'string', integer: 'number', number: 'number', bool
 function typeOf(schema: Schema): string {
   const name = NAMED.find(([, named]) => JSON.stringify(named) === JSON.stringify(schema))?.[0]
   if (name) return name
+  if (schema.type === 'object' && !schema.properties) return 'Record<string, unknown>'
   if (schema.items)
     return typeOf(schema.items)
       .replace(/.* \| .*/, '($&)')

@@ -15,9 +15,20 @@ export interface TokenResponse {
 /** The caller’s account. */
 export interface Profile {
   id: string
-  email: string
+  email: string | null
   /** The address with its domain in Unicode, to show to people. */
-  displayEmail: string
+  displayEmail: string | null
+  /** What to call the account: its address, else its username, name or id. */
+  label: string
+  username: string | null
+  name: string | null
+  givenName: string | null
+  familyName: string | null
+  /** `unavailable` if the account may not have one. */
+  password: 'set' | 'none' | 'unavailable'
+  attributes: Record<string, unknown>
+  roles: string[]
+  groups: string[]
   emailVerified: boolean
   /** The address that a change is waiting to be confirmed for, in Unicode. */
   pendingEmail: string | null
@@ -44,9 +55,9 @@ export interface Sessions {
   sessions: Session[]
 }
 
-/** An account with a second factor also needs `code`, or a multi-factor session under five minutes old. */
+/** The password, unless the session began by passkey within five minutes. An account with a second factor also needs `code`, or a multi-factor session that young. */
 export interface Proof {
-  password: string
+  password?: string
   /** A TOTP or recovery code. Spaces and hyphens do not count. */
   code?: string
 }
@@ -54,9 +65,14 @@ export interface Proof {
 /** What a mailed link is for. */
 export interface LinkResponse {
   purpose: 'email_verification' | 'password_reset' | 'set_initial_password' | 'email_change'
-  email: string
+  /** Where it was sent. Null for a link that an operator handed over. */
+  email: string | null
   /** The address with its domain in Unicode, to show to people. */
-  displayEmail: string
+  displayEmail: string | null
+  /** What to call the account: its address, else its username, name or id. */
+  label: string
+  /** Whether there is a password to confirm an address with. */
+  hasPassword: boolean
   /** Null for a registration, which has no account yet. */
   subjectId: string | null
   /** Whether the link can only be used by choosing a password. */

@@ -3,7 +3,7 @@ import { isActive } from '../identity/sign-in-status.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { Principal } from '../sessions/principal.ts'
-import { type Claims, principalOf } from '../sessions/token-claims.ts'
+import { type Claims, principalOf, profileClaims } from '../sessions/token-claims.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -11,7 +11,15 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'accessTokens', 'sessionStore', 'legacyPanelAuth', 'clientCredentials'] as const
+const NEEDS = [
+  'roleCatalogue',
+  'signInSteps',
+  'db',
+  'accessTokens',
+  'sessionStore',
+  'legacyPanelAuth',
+  'clientCredentials',
+] as const
 
 function createAuthentication({
   db,
@@ -19,21 +27,27 @@ function createAuthentication({
   sessionStore,
   legacyPanelAuth,
   clientCredentials,
+  roleCatalogue,
+  signInSteps,
 }: With<typeof NEEDS>) {
   const statusOfSession = batched((ids: readonly string[]) => sessionStore.statuses(db.pool, ids))
 
   /**
-   * The claims of one of Keyturn's access tokens, if it is still live. A database failure throws, and never reads as
-   * "not live".
+   * The claims of one of Keyturn's access tokens if it is still live, with the profile and roles as they are now. A
+   * database failure throws, and never reads as "not live".
    */
   async function liveClaims(token: string): Promise<Claims | undefined> {
     const claims = await accessTokens.verify(token).catch(() => undefined)
     if (!claims) return undefined
-    const live =
-      claims.assurance === 'service'
-        ? await clientCredentials.isLive(claims)
-        : isActive(await statusOfSession(claims.sid))
-    return live ? claims : undefined
+    if (claims.assurance === 'service') {
+      const held = await clientCredentials.entitlementsIfLive(claims)
+      return held && { ...claims, roles: held.roles, groups: held.groups, claims_omitted: undefined }
+    }
+    const holder = await statusOfSession(claims.sid)
+    if (!holder || !isActive(holder)) return undefined
+    const held = await roleCatalogue.entitlementsOf(holder)
+    if (signInSteps.lacksFactor(claims.assurance, holder, held)) return undefined
+    return { ...claims, ...profileClaims(holder, held), claims_omitted: undefined }
   }
 
   return {

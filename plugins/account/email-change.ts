@@ -35,20 +35,46 @@ function createEmailChange(app: With<typeof NEEDS>) {
   const { db, identityDirectory, accounts, accountTokens, lockout, audit, mailTo, attempts } = app
   const { registration, reauthentication, stepUp, mailedLinks, credentialChanges } = app
 
+  /** An account's own username may become its address. */
+  async function heldByAnother(tx: Transaction, email: string, subjectId: string): Promise<Account | undefined> {
+    const holder = await accounts.findByName(tx, email)
+    return holder?.subjectId === subjectId ? undefined : holder
+  }
+
+  /** `lock` locks the subject and gives its account. Returns whether a mail was queued. */
+  async function sendVerification(
+    { email }: Account,
+    origin: RequestOrigin,
+    lock: (tx: Transaction) => Promise<{ account: Account }>,
+    returnTo?: string,
+  ): Promise<boolean> {
+    await attempts.countCall('request verification', origin)
+    if (!email) throw because('conflict', 'no_address')
+    return db.transaction(async (tx) => {
+      if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return false
+      const { account } = await lock(tx)
+      if (account.emailVerified || account.email !== email) return false
+      const token = await accountTokens.emailVerification.issue(tx, { subjectId: account.subjectId, email })
+      await mailTo(tx, 'email_verification', account, origin, { token, returnTo })
+      return true
+    })
+  }
+
   async function move(
     tx: Transaction,
     token: string,
     { subjectId, email }: Link,
     origin: RequestOrigin,
   ): Promise<void> {
+    if (!email) throw new Problem('invalid_link')
     await lockout.clear(tx, lockout.emailBucket(email))
     const subject = subjectId && (await identityDirectory.lockSubject(tx, subjectId))
     await accountTokens.emailChange.consume(tx, token)
     const account = subject && (await accounts.findById(tx, subject.id))
     if (!subject || !account) throw new Problem('invalid_link')
     // Only someone who reads that mailbox gets this far, so saying that the address is taken reveals nothing.
-    if (await accounts.findByEmail(tx, email)) throw new Problem('email_taken')
-    await accounts.setEmail(tx, subject.id, email)
+    if (await heldByAnother(tx, email, subject.id)) throw new Problem('email_taken')
+    await accounts.update(tx, subject.id, { email, emailVerified: true })
     await identityDirectory.updateSubject(tx, subject)
     await credentialChanges.apply(tx, { kind: 'email_changed', subjectId: subject.id })
     await accountTokens.voidRegistrations(tx, email)
@@ -67,7 +93,7 @@ function createEmailChange(app: With<typeof NEEDS>) {
       let holder: Account | undefined
       let allowed = false
       async function spendQuota(tx: Transaction): Promise<void> {
-        holder = await accounts.findByEmail(tx, email)
+        holder = await heldByAnother(tx, email, caller.principal.subject.id)
         if (holder) {
           allowed = await lockout.spendMail(tx, 'already_registered', email)
           return
@@ -80,7 +106,7 @@ function createEmailChange(app: With<typeof NEEDS>) {
         const { subjectId } = account
         // Issued for a taken address too, though never sent there: the pending change must look the same.
         const token = await accountTokens.emailChange.issue(tx, { subjectId, email })
-        if (allowed && holder) await mailTo(tx, 'already_registered', holder, caller.origin)
+        if (allowed && holder) await mailTo(tx, 'already_registered', { ...holder, email }, caller.origin)
         else if (allowed) await mailTo(tx, 'email_change', { ...account, email }, caller.origin, { token })
         await mailTo(tx, 'email_change_requested', account, caller.origin)
         await audit.record(tx, { kind: 'email_change_requested', subjectId, origin: caller.origin })
@@ -111,16 +137,19 @@ function createEmailChange(app: With<typeof NEEDS>) {
 
     /** For an account whose address was never verified. Returns whether a mail was queued. */
     async requestVerification(caller: Caller): Promise<boolean> {
-      await attempts.countCall('request verification', caller.origin)
-      const { email } = await reauthentication.accountOf(caller)
-      return db.transaction(async (tx) => {
-        if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return false
-        const { account } = await reauthentication.lockOwner(tx, caller)
-        if (account.emailVerified || account.email !== email) return false
-        const token = await accountTokens.emailVerification.issue(tx, { subjectId: account.subjectId, email })
-        await mailTo(tx, 'email_verification', account, caller.origin, { token })
-        return true
-      })
+      const account = await reauthentication.accountOf(caller)
+      return sendVerification(account, caller.origin, (tx) => reauthentication.lockOwner(tx, caller))
+    },
+
+    sendVerification,
+
+    /** Confirms an address for the caller's own account. The session stands in for the password, which it may not have. */
+    async confirmSignedIn({ principal, origin }: Caller, token: string): Promise<void> {
+      const link = await mailedLinks.open(undefined, token, origin)
+      if (link.subjectId !== principal.subject.id) throw because('invalid_link', 'other_account', { field: 'token' })
+      // Each of these spends only a link of its own purpose.
+      const finish = link.purpose === 'email_change' ? move : registration.complete
+      await db.transaction<unknown>((tx) => finish(tx, token, link, origin))
     },
   }
 }

@@ -1,5 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
-import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
+import { type Account, type AccountChanges, PASSWORD_PROVIDER } from '../identity/account-store.ts'
+import { loginNamesOf } from '../identity/profile-rules.ts'
 import type { Envelope } from '../mail/outbox-store.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
@@ -15,7 +16,7 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['db', 'identityDirectory', 'accounts', 'accountTokens', 'lockout', 'audit', 'mailTo'] as const
 
-type NewAccount = Pick<Account, 'email' | 'emailVerified' | 'passwordHash'> & Partial<Pick<Account, 'locale'>>
+type NewAccount = Pick<Account, 'email' | 'emailVerified' | 'passwordHash'> & AccountChanges
 
 /** Creates and invites users. */
 function createEnrolment(
@@ -30,13 +31,16 @@ function createEnrolment(
     }
   }
 
-  /** Returns the subject id, or throws `email_taken`. The caller holds the lock of the address's email bucket. */
+  /** Returns the subject id, or throws if a name is taken. The caller holds the email bucket's lock for the address and the username. */
   async function createUser(tx: Transaction, user: NewAccount): Promise<string> {
     const subjectId = await identityDirectory.createSubject(tx, 'user')
     const binding = { provider: PASSWORD_PROVIDER, providerSubject: subjectId, version: 1, state: 'active' } as const
     await identityDirectory.appendBinding(tx, { ...binding, subjectId })
-    await accountTokens.voidRegistrations(tx, user.email)
-    await lockout.freeMail(tx, accountTokens.emailVerification.name, user.email)
+    for (const name of loginNamesOf({ usernameKey: null, ...user })) {
+      if (await accounts.findByName(tx, name)) throw new Problem(name === user.email ? 'email_taken' : 'username_taken')
+      await accountTokens.voidRegistrations(tx, name)
+      await lockout.freeMail(tx, accountTokens.emailVerification.name, name)
+    }
     if (!(await accounts.create(tx, { ...user, subjectId }))) throw new Problem('email_taken')
     db.afterCommit(tx, () => announce({ id: subjectId, email: user.email, emailVerified: user.emailVerified }))
     return subjectId
@@ -69,7 +73,7 @@ function createEnrolment(
       const email = normalizeEmail(address)
       return db.transaction(async (tx) => {
         await lockout.clear(tx, lockout.emailBucket(email))
-        const known = await accounts.findByEmail(tx, email)
+        const known = await accounts.findByName(tx, email)
         const subjectId =
           known?.subjectId ?? (await createUser(tx, { email, emailVerified: false, passwordHash: null }))
         if (await inviteSubject(tx, subjectId, email, by)) return subjectId

@@ -1,7 +1,8 @@
 export interface NewUser {
   /** The subject id, which never changes. */
   id: string
-  email: string
+  /** Null for a user whom an operator made without one. */
+  email: string | null
   /** False for an invited user. */
   emailVerified: boolean
 }

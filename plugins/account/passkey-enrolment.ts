@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import type { Executor, Transaction } from '../../db/connection.ts'
+import { PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import type { Subject } from '../identity/directory-store.ts'
+import { checkName } from '../identity/profile-rules.ts'
 import { PASSKEY_PROVIDER, type Passkey } from '../passkeys/passkey-store.ts'
-import { type CredentialJson, credentialRefused } from '../passkeys/webauthn.ts'
+import { type CredentialJson, credentialRefused, type PublicCredential } from '../passkeys/webauthn.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { because, Problem } from '../platform/errors.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { deviceNamer } from '../sessions/device-name.ts'
 import type { Caller, Owner } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
@@ -16,6 +19,7 @@ declare module '../platform/decorator.ts' {
 }
 
 const NEEDS = [
+  'accounts',
   'settings',
   'db',
   'identityDirectory',
@@ -38,7 +42,8 @@ function proofOf(caller: Caller, subject: Subject | undefined): string {
 }
 
 function createPasskeyEnrolment(app: With<typeof NEEDS>) {
-  const { settings, db, webauthn, identityDirectory, passkeys, attempts, reauthentication, factors, stepUp } = app
+  const { settings, db, webauthn, identityDirectory, passkeys, attempts, reauthentication, factors, stepUp, accounts } =
+    app
 
   async function own(on: Executor, caller: Caller, id: string): Promise<Passkey> {
     const passkey = (await passkeys.list(on, caller.principal.subject.id)).find((listed) => listed.id === id)
@@ -52,7 +57,37 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
     throw because('conflict', 'too_many_passkeys', { params: { max: MAX_PASSKEYS } })
   }
 
+  /** Stores a verified credential with its binding. The caller holds the subject's lock. */
+  async function store(
+    tx: Transaction,
+    subject: Subject,
+    { challenge, credentialId, publicKey, counter, transports }: PublicCredential & { challenge: string },
+    typedName: string | undefined,
+    origin: RequestOrigin,
+  ): Promise<{ id: string; name: string }> {
+    const [id, subjectId] = [randomUUID(), subject.id]
+    const name = checkName(typedName ?? '', 'name') || (await deviceNamer())(origin.userAgent)
+    await withRoom(tx, subjectId)
+    if (!(await passkeys.spendCeremony(tx, challenge)))
+      throw credentialRefused('it answers a challenge that was used already')
+    const passkey = { id, subjectId, name, credentialId, publicKey, counter, transports, rpId: settings.passkeyDomain }
+    if (!(await passkeys.add(tx, passkey))) throw because('conflict', 'passkey_exists')
+    const binding = { provider: PASSKEY_PROVIDER, providerSubject: id, version: 1, state: 'active' } as const
+    await identityDirectory.appendBinding(tx, { ...binding, subjectId })
+    await factors.announce(tx, subject, 'passkey_added', { origin })
+    return { id, name }
+  }
+
+  /** Whether the account has a binding that it can sign in through: a password binding counts only with a password. */
+  async function canSignIn(tx: Transaction, subjectId: string): Promise<boolean> {
+    if ((await accounts.findForPassword(tx, subjectId))?.passwordHash) return true
+    const bindings = await identityDirectory.bindingsOf(tx, subjectId)
+    return bindings.some(({ provider, state }) => state === 'active' && provider !== PASSWORD_PROVIDER)
+  }
+
   return {
+    store,
+
     async begin(caller: Caller, proof: Proof): Promise<object> {
       await attempts.countCall('factors', caller.origin)
       await stepUp.requireVerified(caller)
@@ -72,33 +107,20 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
     ): Promise<{ id: string; name: string }> {
       await attempts.countCall('add passkey', caller.origin)
       const purpose = proofOf(caller, await identityDirectory.findSubject(db.pool, caller.principal.subject.id))
-      const { challenge, note, ...credential } = await webauthn.verifyCreation(input.credential, purpose)
-      const id = randomUUID()
-      const name = input.name?.trim() || (await deviceNamer())(caller.origin.userAgent)
-      await db.transaction(async (tx) => {
+      const made = await webauthn.verifyCreation(input.credential, purpose)
+      return db.transaction(async (tx) => {
         const { subject } = await reauthentication.lockOwner(tx, caller)
-        const subjectId = subject.id
         if (proofOf(caller, subject) !== purpose) throw new Problem('conflict')
-        await withRoom(tx, subjectId)
-        if (!(await passkeys.spendCeremony(tx, challenge))) {
-          throw credentialRefused('it answers a challenge that was used already')
-        }
-        if (note) await stepUp.spendLater(tx, caller, JSON.parse(note))
-        if (!(await passkeys.add(tx, { ...credential, id, subjectId, name, rpId: settings.passkeyDomain }))) {
-          throw because('conflict', 'passkey_exists')
-        }
-        const binding = { provider: PASSKEY_PROVIDER, providerSubject: id, version: 1, state: 'active' } as const
-        await identityDirectory.appendBinding(tx, { ...binding, subjectId })
-        await factors.announce(tx, subject, 'passkey_added', { origin: caller.origin })
+        if (made.note) await stepUp.spendLater(tx, caller, JSON.parse(made.note))
+        return store(tx, subject, made, input.name, caller.origin)
       })
-      return { id, name }
     },
 
     async rename(caller: Caller, id: string, name: string): Promise<void> {
       await db.transaction(async (tx) => {
         await reauthentication.lockOwner(tx, caller)
         await own(tx, caller, id)
-        await passkeys.update(tx, id, { name: name.trim() })
+        await passkeys.update(tx, id, { name: checkName(name, 'name') })
       })
     },
 
@@ -121,11 +143,12 @@ function createPasskeyEnrolment(app: With<typeof NEEDS>) {
       async function work(tx: Transaction, { subject }: Owner): Promise<void> {
         if ((await own(tx, caller, id)).suspended !== suspended) throw new Problem('conflict')
         await factors.removePasskey(tx, id, { origin })
+        if (!(await canSignIn(tx, subject.id))) throw because('conflict', 'last_way_in')
         await factors.announce(tx, subject, 'passkey_removed', { origin })
       }
       // A suspended passkey protects nothing and may be a thief's, so the password is enough to remove it.
       if (!suspended) return stepUp.withProof(caller, proof, work)
-      return reauthentication.withPassword(caller, proof.password, async (tx, lock) => work(tx, await lock()))
+      return stepUp.withFirstFactor(caller, proof.password, async (tx, lock) => work(tx, await lock()))
     },
   }
 }

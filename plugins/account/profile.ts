@@ -1,6 +1,7 @@
+import { checkProfile, labelOf, type ProfileInput } from '../identity/profile-rules.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { displayEmail } from '../platform/email-address.ts'
-import { badField, Problem } from '../platform/errors.ts'
+import { Problem } from '../platform/errors.ts'
 import type { Caller } from './reauthentication.ts'
 
 declare module '../platform/decorator.ts' {
@@ -11,25 +12,6 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['db', 'identityDirectory', 'accounts', 'accountTokens', 'audit', 'reauthentication'] as const
 
-export interface Profile {
-  id: string
-  email: string
-  displayEmail: string
-  emailVerified: boolean
-  pendingEmail: string | null
-  locale: string | null
-  createdAt: string
-}
-
-function checkLocale(tag: string): string {
-  try {
-    if (tag.length <= 35) return new Intl.Locale(tag.trim().replaceAll('_', '-')).baseName
-  } catch {
-    // It is refused below.
-  }
-  throw badField('invalid_request', 'locale', 'must be a language tag such as de or pt-BR, of at most 35 characters')
-}
-
 /** What users read and edit about themselves. */
 function createProfiles({
   db,
@@ -39,18 +21,22 @@ function createProfiles({
   audit,
   reauthentication,
 }: With<typeof NEEDS>) {
-  async function read(caller: Caller): Promise<Profile> {
-    const { subjectId: id, email, emailVerified, locale } = await reauthentication.accountOf(caller)
+  async function read(caller: Caller) {
+    const account = await reauthentication.accountOf(caller)
+    const { subjectId: id, email, emailVerified, username, name, givenName, familyName, locale } = account
     const subject = await identityDirectory.findSubject(db.pool, id)
     if (!subject) throw new Problem('invalid_token')
     const pending = await accountTokens.pendingEmail(db.pool, id)
+    const usable = await accounts.findForPassword(db.pool, id)
     return {
-      id,
-      email,
-      displayEmail: displayEmail(email),
-      emailVerified,
+      ...{ id, email, emailVerified, username, name, givenName, familyName, locale },
+      displayEmail: email && displayEmail(email),
       pendingEmail: pending ? displayEmail(pending) : null,
-      locale,
+      label: labelOf(account),
+      password: !usable ? ('unavailable' as const) : usable.passwordHash ? ('set' as const) : ('none' as const),
+      attributes: (await accounts.attributesOf(db.pool, id)) ?? {},
+      roles: [...caller.principal.roles],
+      groups: [...caller.principal.groups],
       createdAt: subject.createdAt.toISOString(),
     }
   }
@@ -58,14 +44,24 @@ function createProfiles({
   return {
     read,
 
-    async update(caller: Caller, changes: { locale?: string | null }): Promise<Profile> {
-      if (changes.locale === undefined) return read(caller)
-      const locale = changes.locale === null ? null : checkLocale(changes.locale)
+    /** Only operators set a username, since "taken" would show who has an account. */
+    async update(caller: Caller, { name, givenName, familyName, locale }: ProfileInput): ReturnType<typeof read> {
+      const changes = checkProfile({ name, givenName, familyName, locale })
       await db.transaction(async (tx) => {
         const { subject, account } = await reauthentication.lockOwner(tx, caller)
-        if (account.locale === locale) return
-        await accounts.setLocale(tx, subject.id, locale)
-        await audit.record(tx, { kind: 'profile_changed', subjectId: subject.id, origin: caller.origin })
+        const fields = (Object.keys(changes) as (keyof typeof changes)[]).filter((key) => changes[key] !== account[key])
+        if (fields.length === 0) return
+        await accounts.update(tx, subject.id, changes)
+        await identityDirectory.updateSubject(tx, subject)
+        // A user can make any number of these, so they are sampled.
+        const detail = { fields: fields.join(' ') }
+        await audit.record(tx, {
+          kind: 'profile_changed',
+          subjectId: subject.id,
+          detail,
+          origin: caller.origin,
+          sampled: true,
+        })
       })
       return read(caller)
     },

@@ -64,7 +64,7 @@ function createReauthentication({
       password: string,
       work: (tx: Transaction, lock: () => Promise<Owner>) => Promise<Result>,
     ): Promise<Result> {
-      const { subjectId, email, credentialVersion } = await accountOf(caller)
+      const { subjectId, email, usernameKey, credentialVersion } = await accountOf(caller)
       const passwordHash = (await accounts.findForPassword(db.pool, subjectId))?.passwordHash
       async function lock(tx: Transaction): Promise<Owner> {
         const owner = await lockOwner(tx, caller)
@@ -73,7 +73,7 @@ function createReauthentication({
       }
       const judged = attempts.judge<Result>({
         origin: caller.origin,
-        bucket: lockout.emailBucket(email),
+        bucket: lockout.emailBucket(email ?? usernameKey ?? subjectId),
         sessionId: caller.principal.authenticationId,
         failureEvent: 'reauthentication_failed',
         check: async () =>

@@ -1,5 +1,6 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Purpose } from '../identity/account-token-store.ts'
+import { loginNamesOf } from '../identity/profile-rules.ts'
 import { withMinimumDuration } from '../lockout/minimum-duration.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
@@ -86,22 +87,26 @@ function createRecovery(app: With<typeof NEEDS>) {
     field = 'password',
   ): Promise<string> {
     const { subjectId, email } = await mailedLinks.open(links, token, origin)
-    passwordPolicy.check(password, email, field)
+    const before = subjectId ? await accounts.findById(db.pool, subjectId) : undefined
+    if (!before) throw new Problem('invalid_link')
+    passwordPolicy.check(password, before.email, field)
     const passwordHash = await passwordHasher.hash(password)
     return db.transaction(async (tx) => {
-      await lockout.clear(tx, lockout.emailBucket(email))
+      for (const name of loginNamesOf(before)) await lockout.clear(tx, lockout.emailBucket(name))
       const subject = subjectId && (await identityDirectory.lockSubject(tx, subjectId))
       const account = subject && (await accounts.findForPassword(tx, subject.id))
       if (!subject || !account) throw new Problem('invalid_link')
       await links.consume(tx, token)
       await accounts.setPassword(tx, subject.id, passwordHash)
-      await accounts.markVerified(tx, subject.id)
+      // A link that an operator handed over proves nothing about the address.
+      if (email) await accounts.markVerified(tx, subject.id)
       await identityDirectory.updateSubject(tx, subject)
       await credentialChanges.apply(tx, { kind: 'password_reset', subjectId: subject.id })
       if (kind === 'password_reset') {
         const passkeysSuspended = (await passkeys.list(tx, subject.id)).length > 0
         await mailTo(tx, 'password_changed', account, origin, { params: { passkeysSuspended } })
-      } else if (!account.locale) await accounts.setLocale(tx, subject.id, messages.match(origin.languages) ?? null)
+      } else if (!account.locale)
+        await accounts.update(tx, subject.id, { locale: messages.match(origin.languages) ?? null })
       await audit.record(tx, { kind, subjectId, origin })
       return knownDevices.remember(tx, subject.id, origin)
     })

@@ -56,7 +56,7 @@ function createRegistration(app: With<typeof NEEDS>) {
   async function complete(tx: Transaction, token: string, link: Link, origin: RequestOrigin): Promise<string> {
     const { subjectId, email, passwordHash } = link
     // Logins tried before the account existed must not lock out its new owner.
-    await lockout.clear(tx, lockout.emailBucket(email))
+    if (email) await lockout.clear(tx, lockout.emailBucket(email))
     const subject = subjectId ? await identityDirectory.lockSubject(tx, subjectId) : undefined
     await accountTokens.emailVerification.consume(tx, token)
     if (subject) {
@@ -84,7 +84,7 @@ function createRegistration(app: With<typeof NEEDS>) {
     const holder = subjectId ? await accounts.findForPassword(db.pool, subjectId) : link
     return attempts.judge({
       origin,
-      bucket: lockout.verificationBucket(link.email),
+      bucket: lockout.verificationBucket(link.email ?? ''),
       subjectId,
       failureEvent: 'email_verification_failed',
       check: async () =>
@@ -112,12 +112,12 @@ function createRegistration(app: With<typeof NEEDS>) {
     origin: RequestOrigin,
     returnTo?: string,
   ): Promise<void> {
-    if (!owner.passwordHash && (await accounts.findForPassword(tx, owner.subjectId))) {
+    if (owner.email === email && !owner.passwordHash && (await accounts.findForPassword(tx, owner.subjectId))) {
       if (await mailedLinks.mayMail(tx, accountTokens.initialPassword, email)) {
         await enrolment.inviteSubject(tx, owner.subjectId, email, { origin }, { returnTo })
       }
     } else if (await lockout.spendMail(tx, 'already_registered', email)) {
-      await mailTo(tx, 'already_registered', owner, origin, { returnTo })
+      await mailTo(tx, 'already_registered', { ...owner, email }, origin, { returnTo })
     }
   }
 
@@ -140,7 +140,7 @@ function createRegistration(app: With<typeof NEEDS>) {
       db.transaction(async (tx) => {
         // Without this lock, a verification that commits now would miss this registration when it voids the others.
         await lockout.hold(tx, lockout.emailBucket(email))
-        const owner = await accounts.findByEmail(tx, email)
+        const owner = await accounts.findByName(tx, email)
         if (owner) return tellOwner(tx, owner, email, origin, returnTo)
         if (!(await mailedLinks.mayMail(tx, accountTokens.emailVerification, email))) return
         const token = await accountTokens.emailVerification.issue(tx, { email, passwordHash })
@@ -168,6 +168,7 @@ function createRegistration(app: With<typeof NEEDS>) {
     },
 
     redeemWithPassword,
+    complete,
   }
 }
 

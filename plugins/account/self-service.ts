@@ -1,7 +1,9 @@
+import type { Transaction } from '../../db/connection.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { because } from '../platform/errors.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
 import { deviceNamer } from '../sessions/device-name.ts'
-import type { Caller } from './reauthentication.ts'
+import type { Caller, Owner } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
 
 declare module '../platform/decorator.ts' {
@@ -41,7 +43,25 @@ function createSelfService(app: With<typeof NEEDS>) {
   const { db, passwordPolicy, passwordHasher, identityDirectory, accounts, credentialChanges, sessionStore } = app
   const { audit, mailTo, attempts, reauthentication, deletion, stepUp } = app
 
+  /** For a password that its owner has chosen. The caller holds the subject's lock. */
+  async function storePassword(
+    tx: Transaction,
+    { subject, account }: Owner,
+    passwordHash: string,
+    origin: RequestOrigin,
+    keepSession?: string,
+  ): Promise<void> {
+    const subjectId = subject.id
+    await accounts.setPassword(tx, subjectId, passwordHash)
+    await identityDirectory.updateSubject(tx, subject)
+    await credentialChanges.apply(tx, { kind: 'password_changed', subjectId, keepSession })
+    await mailTo(tx, 'password_changed', account, origin)
+    await audit.record(tx, { kind: 'password_changed', subjectId, origin })
+  }
+
   return {
+    storePassword,
+
     async sessions(subjectId: string, currentId?: string): Promise<SessionView[]> {
       const deviceOf = await deviceNamer()
       return (await sessionStore.listLive(db.pool, subjectId)).map(
@@ -77,7 +97,7 @@ function createSelfService(app: With<typeof NEEDS>) {
       )
     },
 
-    async changePassword(caller: Caller, input: { currentPassword: string; newPassword: string }): Promise<void> {
+    async changePassword(caller: Caller, input: { currentPassword?: string; newPassword: string }): Promise<void> {
       await attempts.countCall('change password', caller.origin)
       passwordPolicy.check(
         input.newPassword,
@@ -88,15 +108,10 @@ function createSelfService(app: With<typeof NEEDS>) {
       // Hash before checking the current password. Afterwards, the extra time would show during a lockout that a guess
       // was right.
       const passwordHash = await passwordHasher.hash(input.newPassword)
-      await reauthentication.withPassword(caller, input.currentPassword, async (tx, lock) => {
-        const { subject, account } = await lock()
-        const subjectId = subject.id
-        await accounts.setPassword(tx, subjectId, passwordHash)
-        await identityDirectory.updateSubject(tx, subject)
-        const keepSession = caller.principal.authenticationId
-        await credentialChanges.apply(tx, { kind: 'password_changed', subjectId, keepSession })
-        await mailTo(tx, 'password_changed', account, caller.origin)
-        await audit.record(tx, { kind: 'password_changed', subjectId, origin: caller.origin })
+      await stepUp.withFirstFactor(caller, input.currentPassword, async (tx, lock) => {
+        const owner = await lock()
+        if (!(await accounts.findForPassword(tx, owner.subject.id))) throw because('conflict', 'no_password')
+        await storePassword(tx, owner, passwordHash, caller.origin, caller.principal.authenticationId)
       })
     },
 

@@ -1,6 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
+import { PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { Problem, reword } from '../platform/errors.ts'
+import { because, Problem, reword } from '../platform/errors.ts'
 import type { RightCode } from '../totp/code-check.ts'
 import type { StoredTotp } from '../totp/totp-store.ts'
 import type { Caller, Owner } from './reauthentication.ts'
@@ -14,7 +15,8 @@ declare module '../platform/decorator.ts' {
 const NEEDS = ['db', 'reauthentication', 'codeCheck', 'factors'] as const
 
 export interface Proof {
-  password: string
+  /** Not needed in a session that has just begun by another way of signing in, such as a passkey. */
+  password?: string | undefined
   /** A TOTP or recovery code. */
   code?: string | undefined
 }
@@ -28,7 +30,7 @@ interface ProofOptions {
   keepCode?: boolean
 }
 
-/** For this long after it began, a multi-factor session is itself fresh proof of a second factor. */
+/** For this long after it began, a session is itself proof of the factors that began it, except for a password. */
 const FRESH_MS = 5 * 60_000
 
 /** What a signed-in user must show before a change that a stolen session should not be able to make. */
@@ -58,14 +60,30 @@ function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof 
     })
   }
 
+  const isFresh = ({ principal }: Caller): boolean => Date.now() - Date.parse(principal.authenticatedAt) < FRESH_MS
+
+  /** Runs `work` on the right password or, with none given, in a session that has just begun without one. */
+  async function withFirstFactor<Result>(
+    caller: Caller,
+    password: string | undefined,
+    work: (tx: Transaction, lock: () => Promise<Owner>) => Promise<Result>,
+  ): Promise<Result> {
+    if (password !== undefined) return reauthentication.withPassword(caller, password, work)
+    if (caller.principal.provider === PASSWORD_PROVIDER || !isFresh(caller))
+      throw because('fresh_proof_required', 'sign_in')
+    return db.transaction((tx) => work(tx, () => reauthentication.lockOwner(tx, caller)))
+  }
+
   return {
+    withFirstFactor,
     withCode,
 
     /**
      * Factors need a verified address. Otherwise its real owner could later find a stranger's factor on the account.
      */
     async requireVerified(caller: Caller): Promise<void> {
-      if (!(await reauthentication.accountOf(caller)).emailVerified) throw new Problem('email_not_verified')
+      const { email, emailVerified } = await reauthentication.accountOf(caller)
+      if (email && !emailVerified) throw new Problem('email_not_verified')
     },
 
     /** Spends a code that `keepCode` has left unspent. The caller holds the subject's lock. */
@@ -75,22 +93,22 @@ function createStepUp({ db, reauthentication, codeCheck, factors }: With<typeof 
       await codeCheck.spend(tx, stored, code, origin).catch(reword('invalid_credentials', 'wrong_code'))
     },
 
-    /** Runs `work` once the caller has given the password, and a second factor if the account has one. */
+    /** Runs `work` once the caller has signed in afresh, by any way that they have, and given a second factor if the account has one. */
     async withProof<Result>(
       caller: Caller,
       proof: Proof,
       work: Work<Result>,
       options: ProofOptions = {},
     ): Promise<Result> {
-      const { subject, assurance, authenticatedAt } = caller.principal
+      const { subject, assurance } = caller.principal
       const stored = proof.code ? await factors.activeTotp(db.pool, subject.id) : undefined
       if (stored && proof.code) {
         // The password first, or a stolen session alone could run up the count of wrong codes.
-        await reauthentication.withPassword(caller, proof.password, (_tx, lock) => lock())
+        await withFirstFactor(caller, proof.password, (_tx, lock) => lock())
         return withCode(caller, stored, proof.code, work, options)
       }
-      const fresh = assurance === 'multi_factor' && Date.now() - Date.parse(authenticatedAt) < FRESH_MS
-      return reauthentication.withPassword(caller, proof.password, async (tx, lock) => {
+      const fresh = assurance === 'multi_factor' && isFresh(caller)
+      return withFirstFactor(caller, proof.password, async (tx, lock) => {
         await options.before?.(tx)
         const owner = await lock()
         if (!fresh && (await factors.hasFactor(tx, subject.id))) throw new Problem('fresh_proof_required')

@@ -1,7 +1,12 @@
 import { randomBytes } from 'node:crypto'
+import type { Transaction } from '../../db/connection.ts'
+import type { Account } from '../identity/account-store.ts'
+import type { Subject } from '../identity/directory-store.ts'
+import { labelOf } from '../identity/profile-rules.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { displayEmail } from '../platform/email-address.ts'
 import { because } from '../platform/errors.ts'
+import type { RequestOrigin } from '../platform/request-origin.ts'
+import type { StoredTotp } from '../totp/totp-store.ts'
 import type { Caller } from './reauthentication.ts'
 import type { Proof } from './step-up.ts'
 
@@ -32,30 +37,42 @@ function createTotpEnrolment({
     if (!on) throw because('conflict', 'totp_off')
   }
 
+  /** Stores a new secret, which only the session or sign-in with the id `by` may confirm. */
+  async function start(tx: Transaction, account: Account, by: string): Promise<{ secret: string; uri: string }> {
+    // The parameters that every authenticator app supports.
+    const key = { secret: randomBytes(20), algorithm: 'SHA1', digits: 6, period: 30 } as const
+    if (!(await totp.begin(tx, account.subjectId, key, by))) throw because('conflict', 'totp_on')
+    return (await codeCheck.library()).describe(key, settings.productName, labelOf(account))
+  }
+
+  async function pending(subjectId: string, by: string): Promise<StoredTotp> {
+    const stored = await totp.find(db.pool, subjectId)
+    if (stored?.pendingSession !== by || stored.age > PENDING_LIFETIME) throw because('conflict', 'no_setup')
+    return stored
+  }
+
+  /** Call it once the first code is spent, which turns TOTP on. Returns the recovery codes. */
+  async function finish(tx: Transaction, subject: Subject, origin: RequestOrigin): Promise<string[]> {
+    const codes = await recoveryCodes.replace(tx, subject.id)
+    await factors.announce(tx, subject, 'totp_enabled', { origin })
+    return codes
+  }
+
   return {
+    start,
+    pending,
+    finish,
+
     async begin(caller: Caller, proof: Proof): Promise<{ secret: string; uri: string }> {
       await attempts.countCall('factors', caller.origin)
       await stepUp.requireVerified(caller)
-      // The parameters that every authenticator app supports.
-      const key = { secret: randomBytes(20), algorithm: 'SHA1', digits: 6, period: 30 } as const
-      const email = await stepUp.withProof(caller, proof, async (tx, { account }) => {
-        if (await totp.begin(tx, account.subjectId, key, caller.principal.authenticationId)) return account.email
-        throw because('conflict', 'totp_on')
-      })
-      return (await codeCheck.library()).describe(key, settings.productName, displayEmail(email))
+      return stepUp.withProof(caller, proof, (tx, { account }) => start(tx, account, caller.principal.authenticationId))
     },
 
     /** Turns TOTP on and returns the recovery codes. The calling session keeps its assurance level. */
     async confirm(caller: Caller, code: string): Promise<string[]> {
-      const stored = await totp.find(db.pool, caller.principal.subject.id)
-      if (stored?.pendingSession !== caller.principal.authenticationId || stored.age > PENDING_LIFETIME) {
-        throw because('conflict', 'no_setup')
-      }
-      return stepUp.withCode(caller, stored, code, async (tx, { subject }) => {
-        const codes = await recoveryCodes.replace(tx, subject.id)
-        await factors.announce(tx, subject, 'totp_enabled', { origin: caller.origin })
-        return codes
-      })
+      const stored = await pending(caller.principal.subject.id, caller.principal.authenticationId)
+      return stepUp.withCode(caller, stored, code, (tx, { subject }) => finish(tx, subject, caller.origin))
     },
 
     async remove(caller: Caller, proof: Proof): Promise<void> {

@@ -1,6 +1,7 @@
 import type { FactorSummary } from '../account/factors.ts'
 import type { SessionView } from '../account/self-service.ts'
 import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
+import { loginNamesOf } from '../identity/profile-rules.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { type Actor, describeOrigin, parseAddress } from '../platform/request-origin.ts'
 import { LEGACY_PROVIDER } from '../sessions/principal.ts'
@@ -65,7 +66,7 @@ function createDiagnosis({
     const obstacles: Obstacle[] = []
     for (const address of [...new Set(seen.flatMap((item) => item.address ?? []))].slice(0, RECENT)) {
       const origin = describeOrigin(parseAddress(address), undefined)
-      const { ip: wait } = await lockout.peek(db.pool, origin, lockout.emailBucket(account.email))
+      const { ip: wait } = await lockout.peek(db.pool, origin, lockout.emailBucket(account.subjectId))
       const detail = `Their client ${address} is blocked for ${wait} s more, but for devices that the account knows. If that is your proxy, set TRUST_PROXY.`
       if (wait > 0) obstacles.push({ code: 'client_blocked', detail })
     }
@@ -77,7 +78,7 @@ function createDiagnosis({
     const codeBuckets = stored ? [codeCheck.bucketOf(stored, 'totp'), codeCheck.bucketOf(stored, 'recovery')] : []
     const devices = await knownDevices.list(db.pool, account.subjectId)
     const codes = await lockout.longestWait(db.pool, codeBuckets, devices)
-    const password = await lockout.longestWait(db.pool, [lockout.emailBucket(account.email)], devices)
+    const password = await lockout.longestWait(db.pool, loginNamesOf(account).map(lockout.emailBucket), devices)
     const failures = stored?.failures ?? 0
     return [
       codes > 0 && {

@@ -1,6 +1,7 @@
 import type { Transaction } from '../../db/connection.ts'
 import type { Account } from '../identity/account-store.ts'
 import type { Subject } from '../identity/directory-store.ts'
+import { loginNamesOf } from '../identity/profile-rules.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
 import { Problem } from '../platform/errors.ts'
@@ -122,7 +123,7 @@ function createUserAdmin(app: With<typeof NEEDS>) {
       query: Paging & { search?: string; disabled?: boolean },
     ): Promise<{ users: UserSummary[]; next: string | null }> {
       const filter = { ...filterFor(query.search ?? ''), disabled: query.disabled }
-      const key = { of: (user: ListedUser) => (query.disabled ? user.id : user.email), shape: /^[^\p{Cc}]+$/u }
+      const key = { of: (user: ListedUser) => (query.disabled ? user.id : (user.email ?? '')), shape: /^[^\p{Cc}]+$/u }
       const { rows, next } = await page(query, key, (after, limit) => userSearch.list(db.pool, filter, after, limit))
       return { users: rows.map((user) => ({ ...user, createdAt: user.createdAt.toISOString() })), next }
     },
@@ -137,14 +138,19 @@ function createUserAdmin(app: With<typeof NEEDS>) {
         await totp.clearFailures(tx, id)
         await audit.record(tx, { kind: 'user_unlocked', subjectId: id, ...by })
       },
-      async (tx, { subjectId, email }) => {
+      async (tx, account) => {
+        const { subjectId, email } = account
         const stored = await totp.find(tx, subjectId)
         const codes = stored ? [codeCheck.bucketOf(stored, 'totp'), codeCheck.bucketOf(stored, 'recovery')] : []
-        for (const bucket of [lockout.verificationBucket(email), lockout.emailBucket(email), ...codes]) {
+        for (const bucket of [
+          lockout.verificationBucket(email ?? ''),
+          ...loginNamesOf(account).map(lockout.emailBucket),
+          ...codes,
+        ]) {
           await lockout.clear(tx, bucket)
           await lockout.clearGuesses(tx, bucket)
         }
-        for (const purpose of ['password_reset', 'email_verification']) await lockout.freeMail(tx, purpose, email)
+        for (const purpose of ['password_reset', 'email_verification']) await lockout.freeMail(tx, purpose, email ?? '')
       },
     ),
 

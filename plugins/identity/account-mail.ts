@@ -14,7 +14,7 @@ const NEEDS = ['mailer'] as const
 
 type Recipient = Pick<Account, 'email' | 'locale'> & { subjectId: string | null }
 
-/** Queues a mail to an account, in its own language or else in that of the request that caused it. */
+/** Queues a mail to an account, in its own language or else in that of the request that caused it. An account with no address gets none. */
 function createMailTo({ mailer }: With<typeof NEEDS>) {
   return async (
     tx: Transaction,
@@ -23,7 +23,7 @@ function createMailTo({ mailer }: With<typeof NEEDS>) {
     origin?: RequestOrigin,
     rest?: Pick<Envelope, 'token' | 'bulk' | 'returnTo' | 'params'>,
   ): Promise<void> => {
-    await mailer.queue(tx, { ...rest, kind, to: email, subjectId, locale: locale ?? origin?.languages })
+    if (email) await mailer.queue(tx, { ...rest, kind, to: email, subjectId, locale: locale ?? origin?.languages })
   }
 }
 

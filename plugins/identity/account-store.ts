@@ -6,6 +6,7 @@ import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { totp } from '../../schema/second-factors.ts'
 import { decorator, type With } from '../platform/decorator.ts'
+import { MEMBERSHIPS } from './holder.ts'
 import { bindingState, isActive } from './sign-in-status.ts'
 
 declare module '../platform/decorator.ts' {
@@ -19,17 +20,24 @@ const NEEDS = ['credentialChanges'] as const
 /** The provider of password logins. Its `provider_subject` is the subject id. */
 export const PASSWORD_PROVIDER = 'password'
 
-export type Account = typeof accounts.$inferSelect
+/** Without the attributes, which few callers need. */
+export type Account = Omit<typeof accounts.$inferSelect, 'attributes'>
+export type Attributes = (typeof accounts.$inferSelect)['attributes']
+export type AccountChanges = Partial<Omit<typeof accounts.$inferInsert, 'subjectId' | 'credentialVersion'>>
 
 /** An account, with what `signInStatusOf` needs and whether TOTP is on. */
 export interface Credentials extends Account {
   status: string | null
   state: string | null
   totpOn: boolean
+  memberships: string
+  revision: string
 }
 
 const ACCOUNT = sql`
   a.subject_id as "subjectId", a.email, a.email_verified as "emailVerified", a.password_hash as "passwordHash",
+  a.username, a.username_key as "usernameKey", a.name, a.given_name as "givenName", a.family_name as "familyName",
+  a.require_new_password as "requireNewPassword", a.require_multi_factor as "requireMultiFactor",
   a.locale, a.hash_kind as "hashKind", a.credential_version as "credentialVersion"`
 
 export type LoginRow = (Account | { subjectId: null }) & { registering: boolean }
@@ -40,13 +48,16 @@ export interface LoginLookup {
   registering: boolean
 }
 
-/** All that a login needs, in one query that is the same whether or not the address is known. */
+const named = (name: Placeholder): SQL =>
+  sql`select * from ${accounts} where email = ${name} or username_key = ${name} order by email = ${name} desc nulls last limit 1`
+
+/** All that a login needs, in one query that is the same whether or not the address or username is known. */
 export const loginQuery = (email: Placeholder): SQL => sql`
   select ${ACCOUNT}, exists (
     select from ${accountTokens}
     where email = ${email} and subject_id is null and consumed_at is null and expires_at > now()
   ) as registering
-  from (select) as always_one_row left join ${accounts} a on a.email = ${email}`
+  from (select) as always_one_row left join lateral (${named(email)}) a on true`
 
 export function lookupOf(row: LoginRow): LoginLookup {
   return row.subjectId === null ? { registering: row.registering } : { account: row, registering: false }
@@ -56,22 +67,20 @@ const forLogin = statement<{ email: string }, LoginRow>((p) => loginQuery(p.emai
 
 const throughBinding = statement<{ subjectId: string; provider: string; providerSubject: string }, Credentials>(
   (p) => sql`
-    select ${ACCOUNT}, (select status from ${subjects} where id = a.subject_id),
+    select ${ACCOUNT}, u.status, ${MEMBERSHIPS},
       ${bindingState(p.provider, p.providerSubject, sql`a.subject_id`)} as state,
       exists (select from ${totp} where subject_id = a.subject_id and pending_session is null) as "totpOn"
-    from ${accounts} a where a.subject_id = ${p.subjectId}`,
+    from ${accounts} a join ${subjects} u on u.id = a.subject_id where a.subject_id = ${p.subjectId}`,
 )
 
-const byEmail = statement<{ email: string }, Account>(
-  (p) => sql`select ${ACCOUNT} from ${accounts} a where email = ${p.email}`,
-)
+const byName = statement<{ name: string }, Account>((p) => sql`select ${ACCOUNT} from (${named(p.name)}) a`)
 const byId = statement<{ id: string }, Account>(
   (p) => sql`select ${ACCOUNT} from ${accounts} a where subject_id = ${p.id}`,
 )
 
 const setPassword = statement<{ subjectId: string; passwordHash: string }>(
   (p) =>
-    sql`update ${accounts} set password_hash = ${p.passwordHash}, hash_kind = null where subject_id = ${p.subjectId}`,
+    sql`update ${accounts} set password_hash = ${p.passwordHash}, hash_kind = null, require_new_password = false where subject_id = ${p.subjectId}`,
 )
 const voidEvidence = statement<{ subjectId: string }>(
   (p) => sql`update ${accounts} set credential_version = credential_version + 1 where subject_id = ${p.subjectId}`,
@@ -84,7 +93,7 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
   credentialChanges.voids('evidence', voidEvidence)
 
   return {
-    /** False if the address is taken. */
+    /** False if the address or the username is taken. */
     async create(tx: Transaction, account: typeof accounts.$inferInsert): Promise<boolean> {
       const created = await tx
         .insert(accounts)
@@ -94,9 +103,17 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
       return created.length > 0
     },
 
-    async findByEmail(on: Executor, email: string): Promise<Account | undefined> {
-      const [account] = await byEmail(on, { email })
-      return account
+    /** By address or by the key of a username. The two share one space of names. */
+    async findByName(on: Executor, name: string): Promise<Account | undefined> {
+      return (await byName(on, { name }))[0]
+    },
+
+    async attributesOf(on: Executor, subjectId: string): Promise<Attributes> {
+      const [row] = await on
+        .select({ all: accounts.attributes })
+        .from(accounts)
+        .where(eq(accounts.subjectId, subjectId))
+      return row?.all ?? null
     },
 
     async findById(on: Executor, subjectId: string): Promise<Account | undefined> {
@@ -122,7 +139,8 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
      */
     async findForPassword(on: Executor, subjectId: string): Promise<Account | undefined> {
       const [account] = await throughBinding(on, { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId })
-      return isActive(account) ? account : undefined
+      // An account may have no password binding at all.
+      return account?.state && isActive(account) ? account : undefined
     },
 
     async setPassword(tx: Transaction, subjectId: string, passwordHash: string): Promise<void> {
@@ -140,12 +158,9 @@ function createAccounts({ credentialChanges }: With<typeof NEEDS>) {
         .where(and(eq(accounts.subjectId, subjectId), eq(accounts.passwordHash, from)))
     },
 
-    async setEmail(tx: Transaction, subjectId: string, email: string): Promise<void> {
-      await tx.update(accounts).set({ email, emailVerified: true }).where(eq(accounts.subjectId, subjectId))
-    },
-
-    async setLocale(tx: Transaction, subjectId: string, locale: string | null): Promise<void> {
-      await tx.update(accounts).set({ locale }).where(eq(accounts.subjectId, subjectId))
+    /** To set an address or username, hold the lock of its email bucket and see first that `findByName` finds nobody else. */
+    async update(tx: Transaction, subjectId: string, changes: AccountChanges): Promise<void> {
+      await tx.update(accounts).set(changes).where(eq(accounts.subjectId, subjectId))
     },
 
     async remove(tx: Transaction, subjectId: string): Promise<void> {

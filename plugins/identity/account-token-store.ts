@@ -22,7 +22,7 @@ export interface Purpose {
   name: Row['purpose']
   /** In seconds. */
   lifetime: number
-  issue(tx: Transaction, link: Partial<Link> & { email: string }): Promise<string>
+  issue(tx: Transaction, link: Partial<Link> & Pick<Link, 'email'>): Promise<string>
   /** Of simultaneous calls, one returns. The others throw `invalid_link`. The row stays, to show that it was used. */
   consume(tx: Transaction, token: string): Promise<void>
 }
@@ -94,7 +94,7 @@ function createAccountTokens({ settings, keys, registry }: With<typeof NEEDS>) {
     },
 
     /** The address that the subject last asked to move to, while the link for it lasts. */
-    async pendingEmail(on: Executor, subjectId: string): Promise<string | undefined> {
+    async pendingEmail(on: Executor, subjectId: string): Promise<string | null | undefined> {
       const { email, expiresAt } = accountTokens
       const live = and(changesOf(subjectId), gt(expiresAt, sql`now()`))
       return (await on.select({ email }).from(accountTokens).where(live).orderBy(desc(expiresAt)).limit(1))[0]?.email

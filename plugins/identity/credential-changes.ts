@@ -25,6 +25,7 @@ const VOIDS = {
   password_changed: NEW_PASSWORD,
   // A thief may have added a passkey. TOTP stays on, so that access to the mailbox is not enough to get past it.
   password_reset: [...NEW_PASSWORD, 'passkeys'],
+  password_demanded: ['sessions', 'evidence', 'enrolments'],
   password_revoked: ['sessions', 'links', 'evidence', 'enrolments'],
   binding_revoked: ['sessions', 'evidence', 'enrolments'],
   email_changed: ['links', 'evidence', 'enrolments'],

@@ -72,7 +72,12 @@ function createIdentityDirectory() {
     ): Promise<Subject> {
       const [updated] = await tx
         .update(subjects)
-        .set({ status, version: subject.version + 1, updatedAt: sql`now()` })
+        .set({
+          status,
+          ...(status === 'deleted' && { roleIds: [], groupIds: [] }),
+          version: subject.version + 1,
+          updatedAt: sql`now()`,
+        })
         .where(and(eq(subjects.id, subject.id), eq(subjects.version, subject.version), ne(subjects.status, 'deleted')))
         .returning()
       if (!updated) throw new Problem('conflict')

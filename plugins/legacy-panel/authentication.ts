@@ -4,7 +4,7 @@ import { batched } from '../../db/batch.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import { legacyPanelConflicts, SettingsError } from '../platform/settings.ts'
-import { LEGACY_PROVIDER, type Principal } from '../sessions/principal.ts'
+import { LEGACY_PROVIDER, NO_PROFILE, type Principal } from '../sessions/principal.ts'
 import type { LoginReader } from './logins.ts'
 import type { LegacyPanelSource } from './source.ts'
 
@@ -83,6 +83,7 @@ async function createLegacyPanelAuth(app: With<typeof NEEDS>, { legacyPanelSourc
         authenticationId: `${LEGACY_PROVIDER}:${digest.toString('hex')}`,
         authenticatedAt: new Date(claims.iat * 1000).toISOString(),
         expiresAt: new Date(claims.exp * 1000).toISOString(),
+        ...NO_PROFILE,
       }
     },
   }

@@ -21,7 +21,7 @@ function createMailedLinks({ db, accountTokens, lockout, attempts, credentialCha
   credentialChanges.voids('links', async (tx, { subjectId }) => {
     for (const { purpose, email } of await accountTokens.voidForSubject(tx, subjectId)) {
       // An account chooses the recipient of this link, and could flood it by voiding its own links.
-      if (purpose !== 'email_change') await lockout.freeMail(tx, purpose, email)
+      if (email && purpose !== 'email_change') await lockout.freeMail(tx, purpose, email)
     }
   })
 

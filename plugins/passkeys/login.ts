@@ -1,6 +1,7 @@
+import type { Transaction } from '../../db/connection.ts'
 import { refused, type Verdict } from '../lockout/attempts.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { because, reword } from '../platform/errors.ts'
+import { because, Problem, reword } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
 import type { Outcome, Tokens } from '../sessions/gate.ts'
@@ -13,19 +14,59 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'lockout', 'webauthn', 'passkeys', 'totp', 'attempts', 'sessions'] as const
+const NEEDS = [
+  'challenges',
+  'identityDirectory',
+  'audit',
+  'db',
+  'lockout',
+  'webauthn',
+  'passkeys',
+  'totp',
+  'attempts',
+  'sessions',
+] as const
 
-function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, sessions }: With<typeof NEEDS>) {
+function createPasskeyLogin({
+  db,
+  webauthn,
+  passkeys,
+  totp,
+  lockout,
+  attempts,
+  sessions,
+  challenges,
+  identityDirectory,
+  audit,
+}: With<typeof NEEDS>) {
+  /** Spends the challenge of a sign-in that was asked for its passkey, and lifts the passkey's suspension. */
+  async function finishWith(
+    tx: Transaction,
+    challenge: string,
+    { id, subjectId, suspended }: LoginPasskey,
+    origin: RequestOrigin,
+  ): Promise<void> {
+    await identityDirectory.lockSubject(tx, subjectId)
+    const first = await challenges.peek(tx, challenge)
+    const asked = first?.subjectId === subjectId && (await sessions.review(tx, first)).step === 'passkey_required'
+    if (!asked || !(await challenges.consume(tx, challenge))) throw new Problem('invalid_challenge')
+    if (!suspended) return
+    await passkeys.update(tx, id, { suspended: false })
+    await audit.record(tx, { kind: 'passkey_confirmed', subjectId, origin })
+  }
+
   async function check(
     credential: CredentialJson,
     passkey: LoginPasskey | undefined,
     origin: RequestOrigin,
+    challenge: string | undefined,
   ): Promise<Verdict<Outcome>> {
     const proven = passkey && (await webauthn.verifyAssertion(credential, passkey))
     // Anyone can send a credential's id, so the failure is not recorded against its owner.
     if (!proven) return { subjectId: null, refusal: passkey ? 'bad_assertion' : 'unknown_passkey' }
     const { id, subjectId, credentialVersion } = passkey
-    if (passkey.suspended) return { subjectId, refusal: 'passkey_suspended' }
+    // After the new password, a suspended passkey is safe to use: a thief who added it does not have that password.
+    if (passkey.suspended && !challenge) return { subjectId, refusal: 'passkey_suspended' }
 
     const evidence = {
       subjectId,
@@ -37,6 +78,7 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
     return {
       subjectId,
       async accept(tx) {
+        if (challenge) await finishWith(tx, challenge, passkey, origin)
         const opened = await sessions.open(tx, evidence, origin)
         if (!(await passkeys.spendCeremony(tx, proven.challenge))) throw refused('replayed_assertion')
         if (!(await passkeys.recordUse(tx, id, proven.counter))) throw refused('cloned_passkey')
@@ -49,7 +91,7 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
   return {
     /** With `subjectId`, a passkey of any other account is refused, so that giving proof never switches accounts. */
     async login(
-      { credential, subjectId }: { credential: CredentialJson; subjectId?: string },
+      { credential, subjectId, challenge }: { credential: CredentialJson; subjectId?: string; challenge?: string },
       origin: RequestOrigin,
     ): Promise<Tokens> {
       const passkey = await passkeys.findForLogin(db.pool, credential.id)
@@ -69,7 +111,7 @@ function createPasskeyLogin({ db, webauthn, passkeys, totp, lockout, attempts, s
         subjectId: passkey?.subjectId,
         failureEvent: 'login_failed',
         sampled: true,
-        check: () => check(credential, passkey, origin),
+        check: () => check(credential, passkey, origin, challenge),
       })
       const outcome = await judged.catch(reword('invalid_credentials', 'invalid_passkey'))
       return sessions.conclude(outcome)

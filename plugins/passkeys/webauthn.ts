@@ -4,8 +4,9 @@ import type {
   AuthenticatorTransportFuture,
   RegistrationResponseJSON,
 } from '@simplewebauthn/server'
+import type { Account } from '../identity/account-store.ts'
+import { labelOf } from '../identity/profile-rules.ts'
 import { decorator, type With } from '../platform/decorator.ts'
-import { displayEmail } from '../platform/email-address.ts'
 import { because, type Problem } from '../platform/errors.ts'
 
 declare module '../platform/decorator.ts' {
@@ -104,7 +105,7 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
 
   return {
     async creationOptions(
-      user: { subjectId: string; email: string },
+      user: Account,
       purpose: string,
       existing: PublicCredential[],
       note?: string,
@@ -113,8 +114,8 @@ function createWebauthn({ settings, keys }: With<typeof NEEDS>) {
         rpID,
         rpName: settings.productName,
         userID: userHandle(user.subjectId),
-        userName: displayEmail(user.email),
-        userDisplayName: displayEmail(user.email),
+        userName: labelOf(user),
+        userDisplayName: user.name ?? labelOf(user),
         challenge: newChallenge(purpose, note),
         timeout: LIFETIME_MS,
         supportedAlgorithmIDs: ALGORITHMS,

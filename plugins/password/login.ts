@@ -1,8 +1,9 @@
 import { type Account, type LoginLookup, PASSWORD_PROVIDER } from '../identity/account-store.ts'
+import { loginNameOf } from '../identity/profile-rules.ts'
 import type { Verdict } from '../lockout/attempts.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { normalizeEmail } from '../platform/email-address.ts'
-import { toProblem } from '../platform/errors.ts'
+import { badField, toProblem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import type { Evidence, Outcome, Tokens } from '../sessions/gate.ts'
 
@@ -13,6 +14,14 @@ declare module '../platform/decorator.ts' {
 }
 
 const NEEDS = ['db', 'accounts', 'lockout', 'passwordHasher', 'decoyHashes', 'attempts', 'sessions'] as const
+
+function typedName({ email, username }: { email?: string; username?: string }): string {
+  if (email !== undefined && username !== undefined)
+    throw badField('invalid_request', 'username', 'cannot be given with email')
+  if (username !== undefined) return loginNameOf(username)
+  if (email !== undefined) return normalizeEmail(email)
+  throw badField('invalid_request', 'email', 'or username is required')
+}
 
 function evidenceOf({ subjectId, credentialVersion }: Account): Evidence {
   return { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId, credentialVersion, amr: ['pwd'] }
@@ -30,12 +39,12 @@ function createPasswordLogin({
 }: With<typeof NEEDS>) {
   async function check(
     { account, registering }: LoginLookup,
-    email: string,
+    name: string,
     password: string,
     origin: RequestOrigin,
   ): Promise<Verdict<[Account, Outcome]>> {
     // A decoy hash is picked even if the account exists, so that this step takes the same time for every address.
-    const decoy = await decoyHashes.for(email)
+    const decoy = await decoyHashes.for(name)
     // Every login checks exactly one hash before it can be refused here. A quicker refusal would show which addresses
     // have accounts.
     const matches = await passwordHasher.verify(account?.passwordHash ?? decoy, password)
@@ -63,17 +72,20 @@ function createPasswordLogin({
     }
   }
 
-  async function login(input: { email: string; password: string }, origin: RequestOrigin): Promise<Tokens> {
-    const email = normalizeEmail(input.email)
-    const bucket = lockout.emailBucket(email)
-    const [peeked, found] = await lockout.peekForLogin(db.pool, origin, bucket, email)
+  async function login(
+    input: { email?: string; username?: string; password: string },
+    origin: RequestOrigin,
+  ): Promise<Tokens> {
+    const name = typedName(input)
+    const bucket = lockout.emailBucket(name)
+    const [peeked, found] = await lockout.peekForLogin(db.pool, origin, bucket, name)
     const [account, outcome] = await attempts.judge({
       origin,
       bucket,
       subjectId: found.account?.subjectId,
       peeked,
       failureEvent: 'login_failed',
-      check: () => check(found, email, input.password, origin),
+      check: () => check(found, name, input.password, origin),
     })
     await upgradeHash(account, input.password)
     return sessions.conclude(outcome)

@@ -15,7 +15,7 @@ const NEEDS = ['settings'] as const
 const MIN_LENGTH = 12
 const MAX_LENGTH = 1024
 
-function isEmailAddress(email: string, password: string): boolean {
+function isEmailAddress(email: string | null, password: string): boolean {
   try {
     return normalizeEmail(password) === email
   } catch {
@@ -38,7 +38,7 @@ function createPasswordPolicy({ settings }: With<typeof NEEDS>) {
 
   return {
     /** Throws if a new password breaks a rule. Login does not call this, so existing passwords keep working. */
-    check(password: string, email: string, field = 'password', current?: string): void {
+    check(password: string, email: string | null, field = 'password', current?: string): void {
       const normal = normalizePassword(password)
       const length = [...normal].length
       if (length < MIN_LENGTH) throw because('password_refused', 'too_short', { field, params: { min: MIN_LENGTH } })

@@ -65,6 +65,11 @@ export const DECLARATIONS = {
     about:
       'The domain that passkeys are made for: the host of `PUBLIC_URL`, or a parent of it that your apps share. Changing it voids every passkey.',
   },
+  requireMultiFactor: {
+    parse: is.flag,
+    default: 'false',
+    about: 'Whether every user must sign in with a second factor. Those who have none are led through setting one up.',
+  },
   registrationEnabled: { parse: is.flag, default: 'true', about: 'Whether anyone may sign up.' },
 
   dataDir: {

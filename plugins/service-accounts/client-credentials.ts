@@ -5,6 +5,7 @@ import { isActive, signInStatusOf } from '../identity/sign-in-status.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
+import type { Entitlements } from '../roles/catalogue.ts'
 import { SERVICE_PROVIDER } from '../sessions/principal.ts'
 import type { Claims } from '../sessions/token-claims.ts'
 import { CLIENT_ID, hashSecret } from './rules.ts'
@@ -16,7 +17,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'db', 'serviceClients', 'audit', 'accessTokens'] as const
+const NEEDS = ['roleCatalogue', 'settings', 'db', 'serviceClients', 'audit', 'accessTokens'] as const
 
 export interface Credentials {
   clientId: string
@@ -43,7 +44,14 @@ const sessionId = (service: ServiceStatus, secret: Secret): string => `${service
  * Signs services in. There is no lockout: a 256-bit secret cannot be guessed, and a lockout would let anyone block a
  * service.
  */
-function createClientCredentials({ settings, db, serviceClients, audit, accessTokens }: With<typeof NEEDS>) {
+function createClientCredentials({
+  settings,
+  db,
+  serviceClients,
+  audit,
+  accessTokens,
+  roleCatalogue,
+}: With<typeof NEEDS>) {
   const statusOfService = batched((ids: readonly string[]) => serviceClients.statuses(db.pool, ids))
   // The audit trail drops repeats of a failure anyway. Remembering recent failures here saves a transaction for each
   // repeat.
@@ -86,6 +94,7 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
       if (!scopes.every((scope) => service.scopes.includes(scope))) throw new Problem('invalid_scope')
       const scope = scopes.join(' ') || undefined
       const expiresIn = Math.min(settings.accessTokenLifetime, secret.expiresIn ?? Number.POSITIVE_INFINITY)
+      const { roles, groups } = await roleCatalogue.entitlementsOf(service)
       const accessToken = accessTokens.sign(
         {
           sub: shown.clientId,
@@ -96,6 +105,8 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
           assurance: 'service',
           client_id: shown.clientId,
           scope,
+          roles,
+          groups,
           jti: randomUUID(),
         },
         expiresIn,
@@ -103,10 +114,11 @@ function createClientCredentials({ settings, db, serviceClients, audit, accessTo
       return { accessToken, expiresIn, scope }
     },
 
-    /** Whether the subject, its binding, its generation and the secret that got this token are all live. */
-    async isLive({ sub, sid }: Claims): Promise<boolean> {
+    /** Undefined unless the subject, its binding, its generation and the secret that got this token are all live. */
+    async entitlementsIfLive({ sub, sid }: Claims): Promise<Entitlements | undefined> {
       const service = await statusOfService(sub)
-      return !!service && isActive(service) && service.secrets.some((secret) => sessionId(service, secret) === sid)
+      const live = service && isActive(service) && service.secrets.some((secret) => sessionId(service, secret) === sid)
+      return live ? roleCatalogue.entitlementsOf(service) : undefined
     },
   }
 }

@@ -6,6 +6,7 @@ import { fromNow, statement } from '../../db/statement.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
 import type { Subject } from '../identity/directory-store.ts'
+import { MEMBERSHIPS, type Memberships } from '../identity/holder.ts'
 import { bindingState, type StatusRow } from '../identity/sign-in-status.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { SERVICE_PROVIDER } from '../sessions/principal.ts'
@@ -26,7 +27,7 @@ export interface ServiceAccount extends Pick<Subject, 'status' | 'version' | 'cr
   secrets: { createdAt: Date; expiresAt: Date | null }[]
 }
 
-export interface ServiceStatus extends StatusRow {
+export interface ServiceStatus extends StatusRow, Memberships {
   generation: number
   scopes: string[]
   /** The secrets that still work. `hash` is in hex, and `expiresIn` in seconds. */
@@ -35,7 +36,7 @@ export interface ServiceStatus extends StatusRow {
 
 const statuses = statement<{ ids: readonly string[] }, Omit<ServiceStatus, 'secrets'> & { n: number; json: string }>(
   (p) => sql`
-    select n::int, a.generation, a.scopes, (select status from ${subjects} where id = asked.id),
+    select n::int, a.generation, a.scopes, u.status, ${MEMBERSHIPS},
       ${bindingState(sql.raw(`'${SERVICE_PROVIDER}'`), sql`asked.id`, sql`asked.id`)} as state,
       (select coalesce(json_agg(json_build_object(
           'id', s.id, 'hash', encode(s.hash, 'hex'), 'expiresIn', ceil(date_part('epoch', s.expires_at - now()))
@@ -43,7 +44,8 @@ const statuses = statement<{ ids: readonly string[] }, Omit<ServiceStatus, 'secr
         from ${serviceSecrets} s
         where s.subject_id = asked.id and (s.expires_at is null or s.expires_at > now())) as json
     from unnest(${opaque(p.ids, 'text')}) with ordinality as asked (id, n),
-    lateral (select generation, scopes from ${serviceAccounts} where subject_id = asked.id offset 0) a`,
+    lateral (select generation, scopes from ${serviceAccounts} where subject_id = asked.id offset 0) a,
+    lateral (select * from ${subjects} where id = asked.id offset 0) u`,
 )
 
 /** Service accounts and their secrets. Every write needs the subject's lock, or a subject that is still uncommitted. */

@@ -7,7 +7,14 @@ import { jwtVerify } from 'jose/jwt/verify'
 import { LruMap } from 'toad-cache'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
-import { ALGORITHM, type Claims, hasCanonicalSignature, TOKEN_TYPE, verifyOptions } from './token-claims.ts'
+import {
+  ALGORITHM,
+  type Claims,
+  encodePayload,
+  hasCanonicalSignature,
+  TOKEN_TYPE,
+  verifyOptions,
+} from './token-claims.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -78,7 +85,7 @@ function createAccessTokens(app: With<typeof NEEDS>) {
         exp: iat + lifetime,
         ...claims,
       }
-      const signed = `${ring.header}.${encode(payload)}`
+      const signed = `${ring.header}.${encodePayload(payload, ring.header.length + 88)}`
       return `${signed}.${sign(null, Buffer.from(signed), ring.privateKey).toString('base64url')}`
     },
 

@@ -39,9 +39,9 @@ const consume = statement<{ hash: Buffer }, { one: number }>(
 
 function createChallenges({ settings, keys, registry }: With<typeof NEEDS>) {
   const store = {
-    async issue(tx: Transaction, evidence: Waiting): Promise<string> {
+    async issue(tx: Transaction, evidence: Waiting, lifetime = settings.challengeLifetime): Promise<string> {
       const challenge = randomToken()
-      await issue(tx, { ...evidence, hash: keys.tokenHash(challenge), lifetime: settings.challengeLifetime })
+      await issue(tx, { ...evidence, hash: keys.tokenHash(challenge), lifetime })
       return challenge
     },
 

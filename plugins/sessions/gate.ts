@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto'
 import type { Transaction } from '../../db/connection.ts'
 import { pipelined } from '../../db/statement.ts'
+import type { Credentials } from '../identity/account-store.ts'
 import { signInStatusOf } from '../identity/sign-in-status.ts'
 import { refused } from '../lockout/attempts.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
+import type { Step } from './next-step.ts'
 import type { IssuedSession } from './refresh-statements.ts'
+import { profileClaims } from './token-claims.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -15,6 +18,8 @@ declare module '../platform/decorator.ts' {
 }
 
 const NEEDS = [
+  'signInSteps',
+  'roleCatalogue',
   'settings',
   'identityDirectory',
   'accounts',
@@ -47,8 +52,13 @@ export interface Tokens {
   deviceToken?: string | undefined
 }
 
-/** A new session, or a challenge that must be answered with a second factor. */
-export type Outcome = (IssuedSession & Pick<Tokens, 'deviceToken'>) | { challenge: string }
+/** A new session, or a challenge that keeps the evidence until the user has taken one more step. */
+export type Outcome = (IssuedSession & Pick<Tokens, 'deviceToken'>) | { challenge: string; step: Step }
+
+/** In seconds. Installing an authenticator app takes longer than typing a code. */
+const SETUP_LIFETIME = 900
+
+const assuranceOf = ({ amr }: Evidence) => (amr.includes('mfa') ? 'multi_factor' : 'single_factor')
 
 /** The only place where a successful sign-in, by any method, becomes a session. */
 function createSessions({
@@ -62,29 +72,46 @@ function createSessions({
   sessionStore,
   knownDevices,
   credentialChanges,
+  signInSteps,
+  roleCatalogue,
 }: With<typeof NEEDS>) {
   credentialChanges.voids('sessions', (tx, { subjectId, kind, keepSession, binding }) =>
     sessionStore.revoke(tx, subjectId, kind, { ...binding, except: keepSession }),
   )
 
-  return {
-    async open(tx: Transaction, evidence: Evidence, origin: RequestOrigin): Promise<Outcome> {
-      // A reset or a disable may have committed while the hash ran. One that comes later waits for this lock, and
-      // then ends this session with the others.
-      const account = await pipelined(
-        identityDirectory.holdSubject(tx, evidence.subjectId),
-        accounts.findThroughBinding(tx, evidence),
-      )
-      if (!account) throw refused('deleted')
-      const signInStatus = signInStatusOf(account)
-      if (signInStatus !== 'active') throw refused(signInStatus)
-      if (account.credentialVersion !== evidence.credentialVersion) throw refused('credentials_changed')
+  /** Checks the evidence against the account as it is now, and says what the user still owes. */
+  async function review(tx: Transaction, evidence: Evidence): Promise<{ account: Credentials; step?: Step }> {
+    // A reset or a disable may have committed while the hash ran. One that comes later waits for this lock, and
+    // then ends this session with the others.
+    const account = await pipelined(
+      identityDirectory.holdSubject(tx, evidence.subjectId),
+      accounts.findThroughBinding(tx, evidence),
+    )
+    if (!account) throw refused('deleted')
+    const signInStatus = signInStatusOf(account)
+    if (signInStatus !== 'active') throw refused(signInStatus)
+    if (account.credentialVersion !== evidence.credentialVersion) throw refused('credentials_changed')
+    return { account, step: await signInSteps.next(tx, account, assuranceOf(evidence)) }
+  }
 
-      const assurance = evidence.amr.includes('mfa') ? 'multi_factor' : 'single_factor'
-      if (account.totpOn && assurance === 'single_factor') {
-        await audit.record(tx, { kind: 'second_factor_asked', subjectId: evidence.subjectId, origin })
-        return { challenge: await challenges.issue(tx, evidence) }
+  return {
+    review,
+
+    async open(tx: Transaction, evidence: Evidence, origin: RequestOrigin): Promise<Outcome> {
+      const { subjectId } = evidence
+      const { step } = await review(tx, evidence)
+      if (step === 'second_factor_required') {
+        await audit.record(tx, { kind: 'second_factor_asked', subjectId, origin })
+        return { step, challenge: await challenges.issue(tx, evidence) }
       }
+      if (step) {
+        await audit.record(tx, { kind: 'required_action_asked', subjectId, reason: step, origin })
+        return {
+          step,
+          challenge: await challenges.issue(tx, evidence, Math.max(SETUP_LIFETIME, settings.challengeLifetime)),
+        }
+      }
+      const assurance = assuranceOf(evidence)
       const sessionId = randomUUID()
       const detail = { sessionId, provider: evidence.provider, assurance }
       const [issued, deviceToken] = await Promise.all([
@@ -96,12 +123,14 @@ function createSessions({
     },
 
     /**
-     * Signs the access token, which never outlives its session, or throws `second_factor_required`. Call it after the
+     * Signs the access token, which never outlives its session, or throws the step that is owed. Call it after the
      * commit: throwing inside the transaction would roll back the challenge.
      */
-    conclude(issued: Outcome): Tokens {
-      if ('challenge' in issued)
-        throw new Problem('second_factor_required', { members: { challenge: issued.challenge } })
+    async conclude(issued: Outcome): Promise<Tokens> {
+      if ('challenge' in issued) throw new Problem(issued.step, { members: { challenge: issued.challenge } })
+      const held = await roleCatalogue.entitlementsOf(issued)
+      // The factor was demanded after this session began.
+      if (signInSteps.lacksFactor(issued.assurance, issued, held)) throw new Problem('invalid_refresh_token')
       const expiresIn = Math.min(settings.accessTokenLifetime, issued.sessionExpiresIn)
       const claims = {
         sub: issued.subjectId,
@@ -110,8 +139,7 @@ function createSessions({
         provider: issued.provider,
         amr: issued.amr,
         assurance: issued.assurance,
-        email: issued.email,
-        email_verified: issued.emailVerified,
+        ...profileClaims(issued, held),
       }
       const accessToken = accessTokens.sign(claims, expiresIn)
       const { refreshToken, refreshExpiresIn, deviceToken } = issued

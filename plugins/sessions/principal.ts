@@ -1,4 +1,4 @@
-import { badField, Problem } from '../platform/errors.ts'
+import { badField, because, Problem } from '../platform/errors.ts'
 
 export type Assurance = 'single_factor' | 'multi_factor' | 'service'
 
@@ -14,6 +14,16 @@ export interface Principal {
   authenticatedAt: string
   /** ISO 8601: when the token that was shown expires. */
   expiresAt: string
+  /** Null if the account has none. Trust it only if `emailVerified` is true. */
+  email: string | null
+  emailVerified: boolean
+  username: string | null
+  name: string | null
+  /** Held directly or through a group. */
+  roles: readonly string[]
+  groups: readonly string[]
+  /** From the verifier alone: the lists that were too long for the token, and are empty here for that reason. */
+  claimsOmitted?: string[]
   /** For services alone: the scopes of the token that was shown. */
   scopes?: string[]
 }
@@ -29,31 +39,51 @@ export interface Admission {
   allow?: readonly CallerKind[]
   /** `multi_factor` admits only sessions that began with a second factor. */
   assurance?: 'single_factor' | 'multi_factor'
+  /** Admits only callers that hold this role. */
+  role?: string
 }
+
+/** The part of a principal that is not about its session, for one that has no profile and no roles. */
+export const NO_PROFILE = {
+  email: null,
+  emailVerified: false,
+  username: null,
+  name: null,
+  roles: [],
+  groups: [],
+} as const
 
 /**
  * Validates requirements that were not type-checked. A misspelt one is an error, since ignoring it would let more
  * callers in.
  */
-export function checkAdmission(admission: { allow?: unknown; assurance?: unknown }): Admission {
-  const { allow, assurance, ...unknown } = admission
+export function checkAdmission(admission: { allow?: unknown; assurance?: unknown; role?: unknown }): Admission {
+  const { allow, assurance, role, ...unknown } = admission
   const [stray] = Object.keys(unknown)
-  if (stray) throw badField('invalid_request', stray, 'is neither allow nor assurance')
+  if (stray) throw badField('invalid_request', stray, 'is not one of allow, assurance and role')
   if (allow !== undefined && !(Array.isArray(allow) && allow.every((kind) => CALLER_KINDS.includes(kind)))) {
     throw badField('invalid_request', 'allow', `must list some of ${CALLER_KINDS.join(', ')}`)
   }
   if (assurance !== undefined && assurance !== 'single_factor' && assurance !== 'multi_factor') {
     throw badField('invalid_request', 'assurance', 'must be single_factor or multi_factor')
   }
-  return { allow, assurance }
+  if (role !== undefined && (typeof role !== 'string' || !role))
+    throw badField('invalid_request', 'role', 'must name one role')
+  return { allow, assurance, role: role?.normalize('NFC') }
 }
 
 /** The one rule for who gets in, wherever a token is checked. */
-export function admit(principal: Principal, { allow = ['user'], assurance = 'single_factor' }: Admission): Principal {
+export function admit(
+  principal: Principal,
+  { allow = ['user'], assurance = 'single_factor', role }: Admission,
+): Principal {
   const kind = principal.provider === LEGACY_PROVIDER ? 'legacy' : principal.subject.type
   if (!allow.includes(kind)) throw new Problem('forbidden')
   if (assurance === 'multi_factor' && principal.assurance !== 'multi_factor') {
     throw new Problem('insufficient_assurance')
+  }
+  if (role !== undefined && !principal.roles.includes(role)) {
+    throw principal.claimsOmitted?.includes('roles') ? because('missing_role', 'omitted') : new Problem('missing_role')
   }
   return principal
 }

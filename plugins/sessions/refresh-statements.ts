@@ -1,9 +1,9 @@
 import { type SQL, sql } from 'drizzle-orm'
 import { opaque } from '../../db/batch.ts'
 import { fromNow, type Statement, statement } from '../../db/statement.ts'
-import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { refreshTokens, sessions } from '../../schema/sessions.ts'
+import { HOLDER, type Holder, holderOf } from '../identity/holder.ts'
 import { bindingState } from '../identity/sign-in-status.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 
@@ -13,14 +13,12 @@ export type NewSession = Pick<
 >
 
 /** A refresh token, and what an access token of its session says. Times are in seconds. */
-export interface IssuedSession extends Omit<NewSession, 'providerSubject'> {
+export interface IssuedSession extends Omit<NewSession, 'providerSubject'>, Holder {
   refreshToken: string
   refreshExpiresIn: number
   sessionId: string
   sessionExpiresIn: number
   authTime: number
-  email: string
-  emailVerified: boolean
 }
 
 export interface TokenState {
@@ -41,13 +39,12 @@ export type IssuedRow = Omit<IssuedSession, 'refreshToken'>
 
 /** The columns of `IssuedRow`, from a session `s`, its account `a` and a refresh token `t`. */
 const ISSUED = sql`
-  s.id as "sessionId", s.subject_id as "subjectId", s.provider, s.assurance, s.amr, a.email,
-  a.email_verified as "emailVerified", floor(date_part('epoch', s.authenticated_at)) as "authTime",
+  s.id as "sessionId", s.subject_id as "subjectId", s.provider, s.assurance, s.amr, ${HOLDER},
+  floor(date_part('epoch', s.authenticated_at)) as "authTime",
   floor(date_part('epoch', s.expires_at - now())) as "sessionExpiresIn",
   floor(date_part('epoch', t.expires_at - now())) as "refreshExpiresIn"`
 
-/** `offset 0` keeps it one index lookup for each session, where a join could be planned as a scan. */
-const ACCOUNT = sql`lateral (select email, email_verified from ${accounts} where subject_id = s.subject_id offset 0) a`
+const ACCOUNT = holderOf(sql`s.subject_id`)
 
 const BINDING_STATE = bindingState(sql`s.provider`, sql`s.provider_subject`, sql`s.subject_id`)
 

@@ -51,7 +51,11 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
   }
 
   /** However many requests race here, one revokes the session, and only that one records the event. */
-  function end(token: TokenState, kind: 'logout' | 'refresh_reuse_detected', origin: RequestOrigin): Promise<boolean> {
+  function end(
+    token: Pick<TokenState, 'subjectId' | 'sessionId'>,
+    kind: 'logout' | 'sessions_ended' | 'refresh_reuse_detected',
+    origin: RequestOrigin,
+  ): Promise<boolean> {
     const { subjectId, sessionId } = token
     return changeSession(sessionId, async (tx) => {
       if ((await sessionStore.revoke(tx, subjectId, kind, { id: sessionId })) === 0) return false
@@ -88,7 +92,13 @@ function createRefresh({ db, refreshRotation, sessionStore, audit, sessions, log
       const child = refreshRotation.childOf(token, retryKey)
       const rotated = (await rotateWithOthers({ token, child })) ?? (await rotateAlone(token, retryKey))
       if (rotated) await pruneSometimes(rotated)
-      return sessions.conclude(rotated ?? (await explain(token, retryKey, origin)))
+      const issued = rotated ?? (await explain(token, retryKey, origin))
+      return sessions.conclude(issued).catch(async (error: unknown) => {
+        // A second factor is now demanded. The token is spent, so showing it again must not look like theft.
+        if (error instanceof Problem && error.code === 'invalid_refresh_token')
+          await end(issued, 'sessions_ended', origin)
+        throw error
+      })
     },
 
     /** Ends the token's session. Any of the session's tokens will do, rotated or not. */

@@ -2,8 +2,8 @@ import { and, desc, eq, gt, inArray, isNull, ne, type SQL, sql } from 'drizzle-o
 import { byOrdinal, opaque } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
-import { subjects } from '../../schema/identity-directory.ts'
 import { refreshTokens, sessions } from '../../schema/sessions.ts'
+import { HOLDER, type Holder, holderOf } from '../identity/holder.ts'
 import { bindingState, isActive, type StatusRow } from '../identity/sign-in-status.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { createKeyedQueue } from './keyed-queue.ts'
@@ -23,15 +23,15 @@ export interface SessionFilter {
   providerSubject?: string
 }
 
-const statuses = statement<{ ids: readonly string[] }, StatusRow & { n: number }>(
+const statuses = statement<{ ids: readonly string[] }, StatusRow & Holder & { n: number }>(
   (p) => sql`
-    select n::int, (select status from ${subjects} where id = s.subject_id),
+    select n::int, u.status, ${HOLDER},
       ${bindingState(sql`s.provider`, sql`s.provider_subject`, sql`s.subject_id`)} as state
     from unnest(${opaque(p.ids, 'uuid')}) with ordinality as asked (id, n),
     lateral (
       select subject_id, provider, provider_subject from ${sessions}
       where id = asked.id and revoked_at is null and expires_at > now() offset 0
-    ) s`,
+    ) s, ${holderOf(sql`s.subject_id`)}`,
 )
 
 const lockIfFree = statement<{ id: string }, { id: string }>(
@@ -63,7 +63,7 @@ function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
     },
 
     /** What `isActive` needs for each session; undefined for one that has ended. */
-    async statuses(on: Executor, ids: readonly string[]): Promise<(StatusRow | undefined)[]> {
+    async statuses(on: Executor, ids: readonly string[]): Promise<((StatusRow & Holder) | undefined)[]> {
       return byOrdinal(ids.length, await statuses(on, { ids }))
     },
 

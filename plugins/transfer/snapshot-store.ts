@@ -34,7 +34,7 @@ async function page(tx: Transaction, after: string): Promise<SubjectRecord[]> {
   for (const row of await tx.select().from(accounts).where(inPage(accounts.subjectId))) {
     const { subjectId, email, emailVerified, passwordHash, hashKind } = row
     const record = records.get(subjectId)
-    if (record) record.account = { email, emailVerified, passwordHash, hashKind, factors: [] }
+    if (record && email) record.account = { email, emailVerified, passwordHash, hashKind, factors: [] }
   }
   const services = await tx
     .select({ service: serviceAccounts, secret: serviceSecrets })

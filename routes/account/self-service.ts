@@ -1,8 +1,21 @@
 import { Type } from 'typebox'
-import { Email, Empty, NewPassword, NullableText, Password, Profile, Proof, Sessions, Uuid } from '../http/schemas.ts'
+import {
+  Email,
+  Empty,
+  LinkToken,
+  NewPassword,
+  NullableText,
+  Password,
+  Profile,
+  Proof,
+  Sessions,
+  Uuid,
+} from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
 const config = { access: 'user' } as const
+
+const Text = Type.Optional(NullableText)
 
 export default routes((app) => {
   const { selfService, emailChange } = app
@@ -21,11 +34,28 @@ export default routes((app) => {
       prefixTrailingSlash: 'no-slash',
       schema: {
         summary: 'Edit your profile. A null clears a field.',
-        body: Type.Object({ locale: Type.Optional(NullableText) }, { additionalProperties: false }),
+        body: Type.Object(
+          { name: Text, givenName: Text, familyName: Text, locale: Text },
+          { additionalProperties: false },
+        ),
         response: { 200: Profile },
       },
     },
     (request) => app.profiles.update(caller(request), request.body),
+  )
+
+  app.post(
+    '/email/confirm',
+    {
+      config,
+      schema: {
+        summary: 'Confirm your own new or unverified address with the mailed token. It needs no password.',
+        body: Type.Object({ token: LinkToken }),
+        response: { 204: Empty },
+      },
+    },
+    async (request, reply) =>
+      reply.code(204).send(await emailChange.confirmSignedIn(caller(request), request.body.token)),
   )
 
   app.delete(
@@ -64,7 +94,7 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Change your password. It ends your other sessions.',
-        body: Type.Object({ currentPassword: Password, newPassword: NewPassword }),
+        body: Type.Object({ currentPassword: Type.Optional(Password), newPassword: NewPassword }),
         response: { 204: Empty },
       },
     },

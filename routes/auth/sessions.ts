@@ -2,6 +2,7 @@ import { Type } from 'typebox'
 import { Problem } from '../../plugins/platform/errors.ts'
 import { Empty, PrincipalResponse, TokenResponse } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
+import { createAuthHeaders } from './forward-auth.ts'
 
 const RefreshToken = Type.Optional(Type.String({ description: 'Leave it out to use the cookie.' }))
 const RetryKey = Type.String({
@@ -12,6 +13,7 @@ const RetryKey = Type.String({
 
 export default routes((app) => {
   const { callers, transport } = app
+  const authHeaders = createAuthHeaders()
 
   app.post(
     '/refresh',
@@ -63,6 +65,7 @@ export default routes((app) => {
         summary: 'Who holds this token, checked live. Also answered in X-Auth-* headers, for proxies.',
         querystring: Type.Object({
           allow: Type.Optional(Type.String({ description: 'Some of `user,service,legacy`. The default is `user`.' })),
+          role: Type.Optional(Type.String({ description: 'A role that the caller must hold now.' })),
           assurance: Type.Optional(Type.Enum(['single_factor', 'multi_factor'], { type: 'string' })),
         }),
         response: { 200: PrincipalResponse },
@@ -70,11 +73,7 @@ export default routes((app) => {
     },
     (request, reply) => {
       const principal = callers.principal(request)
-      reply
-        .header('x-auth-subject', principal.subject.id)
-        .header('x-auth-subject-type', principal.subject.type)
-        .header('x-auth-provider', principal.provider)
-        .header('x-auth-assurance', principal.assurance)
+      reply.headers(authHeaders(principal))
       return principal
     },
   )

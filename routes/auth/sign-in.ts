@@ -1,29 +1,12 @@
-import type { FastifyReply } from 'fastify'
-import { type Static, Type } from 'typebox'
-import type { RequestOrigin } from '../../plugins/platform/request-origin.ts'
-import type { Tokens } from '../../plugins/sessions/gate.ts'
+import { Type } from 'typebox'
 import { Code, Credential, DEVICE, Email, Password, TokenResponse, WebauthnOptions } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
-import type { DeviceRequest } from '../http/transport.ts'
 
 const config = { access: 'public' } as const
 const response = { 200: TokenResponse }
 
 export default routes((app) => {
-  async function signIn(
-    request: DeviceRequest,
-    reply: FastifyReply,
-    method: (origin: RequestOrigin) => Promise<Tokens>,
-  ): Promise<Static<typeof TokenResponse>> {
-    const way = app.transport.choose(request)
-    const origin = app.transport.originOf(request, way)
-    const tokens = await method(origin)
-    // The new cookie overwrites the old one. End the old session now, because this browser could no longer log out of
-    // it.
-    const replaced = way === 'cookie' ? app.transport.read(request, undefined).token : undefined
-    if (replaced) await app.refresh.logout(replaced, origin)
-    return app.transport.deliver(reply, way, tokens)
-  }
+  const { signIn } = app.transport
 
   app.post(
     '/login',
@@ -31,7 +14,12 @@ export default routes((app) => {
       config,
       schema: {
         summary: 'Sign in with a password. With TOTP on, the answer is 403 `second_factor_required` and a `challenge`.',
-        body: Type.Object({ email: Email, password: Password, ...DEVICE }),
+        body: Type.Object({
+          email: Type.Optional(Email),
+          username: Type.Optional(Type.String({ description: 'In place of `email`. It may hold an address too.' })),
+          password: Password,
+          ...DEVICE,
+        }),
         response,
       },
     },
@@ -65,6 +53,7 @@ export default routes((app) => {
         summary: 'Sign in with a passkey.',
         body: Type.Object({
           credential: Credential,
+          challenge: Type.Optional(Type.String({ description: 'From `passkey_required`.' })),
           subjectId: Type.Optional(Type.String({ description: 'Refuse a passkey of any other account.' })),
           ...DEVICE,
         }),

@@ -43,7 +43,8 @@ export function asProblem(error: unknown): Problem {
  * request had no bearer token.
  */
 function challengeFor({ code, statusCode }: Problem, { headers }: FastifyRequest): string | undefined {
-  if (code === 'forbidden' || code === 'insufficient_assurance') return 'Bearer error="insufficient_scope"'
+  if (code === 'forbidden' || code === 'missing_role' || code === 'insufficient_assurance')
+    return 'Bearer error="insufficient_scope"'
   if (code === 'invalid_client') return 'Basic realm="oauth"'
   if (code === 'invalid_token' && parseBearer(headers.authorization)) return 'Bearer error="invalid_token"'
   return statusCode === 401 ? 'Bearer realm="keyturn"' : undefined

@@ -12,6 +12,9 @@ export const Timestamp = Type.String({ format: 'date-time' })
 export const Uuid = Type.String({ format: 'uuid', maxLength: 36 })
 export const NullableText = Type.Unsafe<string | null>({ type: ['string', 'null'] })
 
+export const Names = Type.Unsafe<readonly string[]>({ type: 'array', items: { type: 'string' } })
+export const Attributes = Type.Unsafe<Record<string, unknown>>({ type: 'object', additionalProperties: true })
+
 export const Transport = Type.Enum(['cookie', 'body'], {
   type: 'string',
   description: 'How the refresh token travels. The default is `cookie` if the request has an `Origin` header.',
@@ -47,13 +50,20 @@ export const PrincipalResponse = Type.Object(
     authenticationId: Type.String(),
     authenticatedAt: Timestamp,
     expiresAt: Timestamp,
+    email: NullableText,
+    emailVerified: Type.Boolean(),
+    username: NullableText,
+    name: NullableText,
+    roles: Names,
+    groups: Names,
     scopes: Type.Optional(Type.Array(Type.String(), { description: 'For services alone.' })),
   },
   { description: 'Who holds the token.' },
 )
 
 const nullableText = (description: string) => Type.Unsafe<string | null>({ type: ['string', 'null'], description })
-const DisplayEmail = Type.String({ description: 'The address with its domain in Unicode, to show to people.' })
+const DisplayEmail = nullableText('The address with its domain in Unicode, to show to people.')
+const Label = Type.String({ description: 'What to call the account: its address, else its username, name or id.' })
 
 export const ReturnTo = Type.Optional(
   Type.String({ description: 'Where the mailed link leads in the end. It must be on an allowed origin.' }),
@@ -64,8 +74,10 @@ export const LinkResponse = Type.Object(
     purpose: Type.Enum(['email_verification', 'password_reset', 'set_initial_password', 'email_change'], {
       type: 'string',
     }),
-    email: Email,
+    email: nullableText('Where it was sent. Null for a link that an operator handed over.'),
     displayEmail: DisplayEmail,
+    label: Label,
+    hasPassword: Type.Boolean({ description: 'Whether there is a password to confirm an address with.' }),
     subjectId: nullableText('Null for a registration, which has no account yet.'),
     needsNewPassword: Type.Boolean({ description: 'Whether the link can only be used by choosing a password.' }),
     hasPasskeys: Type.Boolean({ description: 'Whether a new password would suspend any passkeys.' }),
@@ -76,8 +88,20 @@ export const LinkResponse = Type.Object(
 export const Profile = Type.Object(
   {
     id: Type.String(),
-    email: Email,
+    email: NullableText,
     displayEmail: DisplayEmail,
+    label: Label,
+    username: NullableText,
+    name: NullableText,
+    givenName: NullableText,
+    familyName: NullableText,
+    password: Type.Enum(['set', 'none', 'unavailable'], {
+      type: 'string',
+      description: '`unavailable` if the account may not have one.',
+    }),
+    attributes: Attributes,
+    roles: Names,
+    groups: Names,
     emailVerified: Type.Boolean(),
     pendingEmail: nullableText('The address that a change is waiting to be confirmed for, in Unicode.'),
     locale: nullableText('The language of pages and mail.'),
@@ -103,9 +127,10 @@ export const Sessions = Type.Object({ sessions: SessionList })
 export const Code = Type.String({ description: 'A TOTP or recovery code. Spaces and hyphens do not count.' })
 
 export const Proof = Type.Object(
-  { password: Password, code: Type.Optional(Code) },
+  { password: Type.Optional(Password), code: Type.Optional(Code) },
   {
-    description: 'An account with a second factor also needs `code`, or a multi-factor session under five minutes old.',
+    description:
+      'The password, unless the session began by passkey within five minutes. An account with a second factor also needs `code`, or a multi-factor session that young.',
   },
 )
 
@@ -154,5 +179,5 @@ export const ProblemResponse = Type.Object({
   field: Type.Optional(Type.String()),
   reason: Type.Optional(Type.String({ description: 'Which of the code’s causes it was.' })),
   params: Type.Optional(Type.Object({}, { additionalProperties: true, description: 'The values in `detail`.' })),
-  challenge: Type.Optional(Type.String({ description: 'With `second_factor_required`.' })),
+  challenge: Type.Optional(Type.String({ description: 'With a 403 that asks for one more step of a sign-in.' })),
 })

@@ -15,7 +15,7 @@ declare module '../../plugins/platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'callers'] as const
+const NEEDS = ['refresh', 'settings', 'callers'] as const
 
 type Way = Static<typeof Transport>
 export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceToken?: string } }
@@ -25,7 +25,7 @@ export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceTo
  * registering the plugin: a second registration beside a hosting app's would throw, and the host's defaults (a Domain,
  * say) would apply to our cookies.
  */
-function createTransport({ settings, callers }: With<typeof NEEDS>) {
+function createTransport({ settings, callers, refresh }: With<typeof NEEDS>) {
   const secure = settings.publicUrl.startsWith('https:')
   // The `__Host-` prefix keeps a sibling subdomain from setting these cookies. It requires Path=/.
   const prefix = secure ? '__Host-' : ''
@@ -61,17 +61,43 @@ function createTransport({ settings, callers }: With<typeof NEEDS>) {
     return { ...callers.origin(request), deviceToken }
   }
 
-  return {
-    originOf,
+  /** Finds the refresh token of a request, and the transport by which its replacement must be sent. */
+  function read(request: FastifyRequest, inBody: string | undefined): { way: Way; token: string | undefined } {
+    if (inBody !== undefined) return { way: 'body', token: inBody }
+    const token = cookiesOf(request)[refreshCookie]
+    if (token === undefined && !isBrowser(request)) return { way: 'body', token }
+    requireOrigin(request)
+    // Decoding a cookie can yield any character; a token never has a NUL.
+    return { way: 'cookie', token: token?.includes('\0') ? undefined : token }
+  }
 
-    /**
-     * Chooses the transport of a sign-in. Call it before checking credentials, so that a refused origin starts no
-     * session.
-     */
-    choose(request: DeviceRequest): Way {
+  function deliver(reply: FastifyReply, way: Way, tokens: Tokens): Static<typeof TokenResponse> {
+    const { accessToken, expiresIn, refreshToken, deviceToken } = tokens
+    if (way === 'body') return { accessToken, tokenType: 'Bearer', expiresIn, refreshToken, deviceToken }
+    setCookie(reply, refreshCookie, refreshToken, tokens.refreshExpiresIn)
+    if (deviceToken) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
+    return { accessToken, tokenType: 'Bearer', expiresIn }
+  }
+
+  return {
+    read,
+    deliver,
+
+    /** Runs any way of signing in, and answers with its tokens. */
+    async signIn(
+      request: DeviceRequest,
+      reply: FastifyReply,
+      method: (origin: RequestOrigin) => Promise<Tokens>,
+    ): Promise<Static<typeof TokenResponse>> {
       const way = request.body.transport ?? (isBrowser(request) ? 'cookie' : 'body')
+      // Before the credentials are checked, so that a refused origin starts no session.
       if (way === 'cookie') requireOrigin(request)
-      return way
+      const origin = originOf(request, way)
+      const tokens = await method(origin)
+      // The new cookie overwrites the old one, whose session this browser could then no longer log out of.
+      const replaced = way === 'cookie' ? read(request, undefined).token : undefined
+      if (replaced) await refresh.logout(replaced, origin)
+      return deliver(reply, way, tokens)
     },
 
     /**
@@ -88,24 +114,6 @@ function createTransport({ settings, callers }: With<typeof NEEDS>) {
       if (byCookie) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
       else reply.header('keyturn-device', deviceToken)
       reply.code(204)
-    },
-
-    /** Finds the refresh token of a request, and the transport by which its replacement must be sent. */
-    read(request: FastifyRequest, inBody: string | undefined): { way: Way; token: string | undefined } {
-      if (inBody !== undefined) return { way: 'body', token: inBody }
-      const token = cookiesOf(request)[refreshCookie]
-      if (token === undefined && !isBrowser(request)) return { way: 'body', token }
-      requireOrigin(request)
-      // Decoding a cookie can yield any character; a token never has a NUL.
-      return { way: 'cookie', token: token?.includes('\0') ? undefined : token }
-    },
-
-    deliver(reply: FastifyReply, way: Way, tokens: Tokens): Static<typeof TokenResponse> {
-      const { accessToken, expiresIn, refreshToken, deviceToken } = tokens
-      if (way === 'body') return { accessToken, tokenType: 'Bearer', expiresIn, refreshToken, deviceToken }
-      setCookie(reply, refreshCookie, refreshToken, tokens.refreshExpiresIn)
-      if (deviceToken) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
-      return { accessToken, tokenType: 'Bearer', expiresIn }
     },
 
     clearCookie: (reply: FastifyReply): void => setCookie(reply, refreshCookie, '', 0),

@@ -3,6 +3,7 @@ import { Type } from 'typebox'
 import { Problem } from '../../plugins/platform/errors.ts'
 import { principalOf } from '../../plugins/sessions/token-claims.ts'
 import { parseBearer } from '../http/bearer.ts'
+import { Names } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 import { type BodyCredentials, credentialsOf } from './credentials.ts'
 import protocol, { FORM } from './protocol.ts'
@@ -32,6 +33,7 @@ const Introspection = Type.Object(
     ...{ token_type: Text, iss: Text, aud: Text, sub: Text, sid: Text, iat: Seconds, exp: Seconds },
     ...{ auth_time: Seconds, provider: Text, assurance: Text, amr: Type.Optional(Type.Array(Type.String())) },
     ...{ client_id: Text, scope: Text, jti: Text, email: Text, email_verified: Type.Optional(Type.Boolean()) },
+    ...{ name: Text, preferred_username: Text, roles: Type.Optional(Names), groups: Type.Optional(Names) },
   },
   { description: 'RFC 7662 §2.2. An inactive token has `active` alone.' },
 )

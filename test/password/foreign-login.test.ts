@@ -25,7 +25,7 @@ async function plant({ app }, vector, count = 1) {
       await app.audit.record(tx, { kind: 'user_imported', subjectId })
     }
   })
-  return { email: emails[0], password: vector?.[1], stored: () => app.accounts.findByEmail(app.db.pool, emails[0]) }
+  return { email: emails[0], password: vector?.[1], stored: () => app.accounts.findByName(app.db.pool, emails[0]) }
 }
 
 t.test('an imported password signs in, and only then is its hash replaced', async (t) => {

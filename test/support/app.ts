@@ -127,7 +127,8 @@ export async function startApp(t, { embedded, beside, core, prepare, ...options 
     return (await mailTo(email)).map(tokenIn).findLast(Boolean)
   }
 
-  const login = ({ email, password = PASSWORD }, extra) => post('/auth/login', { email, password }, extra)
+  const login = ({ email, username, password = PASSWORD }, extra) =>
+    post('/auth/login', email === undefined ? { username, password } : { email, password }, extra)
 
   return {
     app,
@@ -150,7 +151,7 @@ export async function startApp(t, { embedded, beside, core, prepare, ...options 
       await post('/auth/register', { email, password })
       const verified = await post('/auth/verify-email', { token: await lastToken(email), password })
       if (verified.statusCode !== 204) throw new Error(`Signing up failed: ${verified.body}`)
-      return { email, password, id: (await app.accounts.findByEmail(app.db.pool, email)).subjectId }
+      return { email, password, id: (await app.accounts.findByName(app.db.pool, email)).subjectId }
     },
 
     /** The tokens of a login that must succeed. */

@@ -45,7 +45,7 @@ t.test('every factor moves from the embedded store to one with other secrets', a
   await source.post('/account/totp', { password: PASSWORD }, { token: (await source.signIn(pending)).accessToken })
   const list = fileOf(t, 'gone@example.com\n')
   await importFile(source, 'csv', list)
-  const gone = await source.app.accounts.findByEmail(source.app.db.pool, 'gone@example.com')
+  const gone = await source.app.accounts.findByName(source.app.db.pool, 'gone@example.com')
   await source.app.userAdmin.delete(gone.subjectId, OPERATOR)
 
   const text = await exported(source)

@@ -74,7 +74,7 @@ t.test('a derived id outlives the pepper, and differs between installations', as
   const file = fileOf(t, 'gone@example.com\n')
   const importedBy = async (app) => {
     await importFile(app, 'csv', file)
-    return (await app.app.accounts.findByEmail(app.app.db.pool, 'gone@example.com')).subjectId
+    return (await app.app.accounts.findByName(app.app.db.pool, 'gone@example.com')).subjectId
   }
   const before = await startApp(t)
   const id = await importedBy(before)

@@ -50,7 +50,7 @@ t.test('a second run overwrites nothing and revives nobody', async (t) => {
   await importFile(k, 'csv', file)
   const native = await k.signUp()
   await db.transaction(async (tx) => {
-    const idOf = async (name) => (await accounts.findByEmail(tx, `${name}@x.org`)).subjectId
+    const idOf = async (name) => (await accounts.findByName(tx, `${name}@x.org`)).subjectId
     for (const subjectId of ['a', await idOf('b')]) {
       await accounts.setEmail(tx, subjectId, `${subjectId}@new.org`)
       await audit.record(tx, { kind: 'email_changed', subjectId })
