@@ -1,10 +1,14 @@
+import { setTimeout } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { sql } from 'drizzle-orm'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
 import { bigint, pgSchema } from 'drizzle-orm/pg-core'
-import type { Executor } from './connection.ts'
+import type { Executor, Transaction } from './connection.ts'
 
 const MIGRATION_LOCK = 0x6b657974
+/** For all locks of one attempt together. Postgres looks for a deadlock after a second, and may then abort a request. */
+const LOCK_WAIT_MS = 500
+const LOCK_ATTEMPTS = 60
 
 const applied = pgSchema('keyturn').table('migrations', { id: bigint('id', { mode: 'number' }).primaryKey() })
 
@@ -55,6 +59,44 @@ export async function mayMigrate(on: Executor): Promise<boolean> {
 }
 
 /**
+ * Locks every table that the migrations name, or none. Taken one by one as the statements need them, the locks would
+ * deadlock with the transactions of replicas that are serving, and requests would queue behind a wait for any slow one.
+ */
+async function lockTables(tx: Transaction, pending: Migration[]): Promise<void> {
+  const text = pending.flatMap((migration) => migration.sql).join()
+  const existing = await tx
+    .select({ name: sql<string>`format('"keyturn"."%s"', tablename)` })
+    .from(sql`pg_catalog.pg_tables`)
+    .where(sql`schemaname = 'keyturn'`)
+  const tables = existing.map(({ name }) => name).filter((name) => text.includes(name))
+  if (tables.length === 0) return
+  const lock = (mode: string) => sql.raw(`lock table ${tables.join(', ')} in ${mode} mode`)
+
+  // This mode holds up no request, so it can wait for as long as autovacuum takes to give way.
+  await tx.execute(lock('share update exclusive'))
+  for (let attempt = 1; attempt <= LOCK_ATTEMPTS; attempt++) {
+    try {
+      // A savepoint, so that a failed attempt gives back the locks that it got.
+      return await tx.transaction(async (inner) => {
+        await inner.execute(sql.raw(`set local lock_timeout = ${Math.ceil(LOCK_WAIT_MS / tables.length)}`))
+        await inner.execute(lock('access exclusive'))
+        await inner.execute(sql`set local lock_timeout to default`)
+      })
+    } catch (error) {
+      const code = ((error as Error).cause as { code?: string } | undefined)?.code
+      if (code !== '55P03' && code !== '40P01') throw error
+    }
+    // Another order may suit the transactions that are running better.
+    tables.push(...tables.splice(0, 1))
+    await setTimeout(attempt * 50)
+  }
+  throw new Error(
+    'The migration has changed nothing, because a long transaction, such as a backup or an export, keeps using ' +
+      "Keyturn's tables. Try again when it has ended.",
+  )
+}
+
+/**
  * Applies the pending migrations in one transaction, and returns how many there were. Drizzle's own migrator takes no
  * lock. This one takes a transaction-level lock, which also works through a connection pooler. Without `upgrade`, it
  * only sets up an empty database.
@@ -71,6 +113,7 @@ export async function migrate(on: Executor, { upgrade = true } = {}): Promise<nu
             'Use that release, or take a backup and run `keyturn migrate`.',
         )
       }
+      await lockTables(tx, pending).catch(cannotMigrate)
       for (const migration of pending) {
         for (const text of migration.sql) await tx.execute(sql.raw(text)).catch(cannotMigrate)
         await tx.insert(applied).values({ id: migration.folderMillis }).catch(cannotMigrate)
