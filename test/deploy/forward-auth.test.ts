@@ -4,10 +4,13 @@ import { text } from 'node:stream/consumers'
 import t from 'tap'
 import { LEGACY_PROVIDER } from '../../plugins/sessions/principal.ts'
 import { onEnd, startApp } from '../support/app.ts'
+import { give, setColumns, userWithoutAddress } from '../support/people.ts'
 import { freePort, needs } from '../support/programs.ts'
 import { send, shipped, startNginx, startTraefik } from './proxies.ts'
 
-const NAMES = ['X-Auth-Subject', 'X-Auth-Subject-Type', 'X-Auth-Provider', 'X-Auth-Assurance']
+const NAMES = 'Subject Subject-Type Provider Assurance Email Roles Groups Omitted'
+  .split(' ')
+  .map((name) => `X-Auth-${name}`)
 
 const PROXIES = {
   nginx: (t, addresses, port) =>
@@ -26,7 +29,7 @@ const SMUGGLING = {
   twice: forged([...NAMES, ...NAMES]),
   'with underscores': forged(NAMES.flatMap((name) => [name.replaceAll('-', '_'), name.replace('h-', 'h_')])),
   'with dots': forged(NAMES.map((name) => name.replaceAll('-', '.'))),
-  'under names that Keyturn does not send': forged(['X-Auth-Role', 'x-auth-email']),
+  'under names that Keyturn does not send': forged(['X-Auth-Role', 'x-auth-name']),
   'named in Connection': [['Connection', `close, ${NAMES.join(', ')}`]],
   'sent and named in Connection': [...forged(NAMES), ...NAMES.map((name) => ['Connection', name.toLowerCase()])],
 }
@@ -60,13 +63,18 @@ for (const [name, startProxy] of Object.entries(PROXIES)) {
     const { port } = await startProxy(t, addresses, await freePort())
 
     const user = await keyturn.signUp()
+    await give(keyturn, user.id, { roles: ['a,b'], groups: { '研发/平台': ['writer'] } })
     const { accessToken } = await keyturn.signIn(user)
+    const plain = await keyturn.signIn(await userWithoutAddress(keyturn))
     const principal = (await keyturn.session(accessToken)).json()
     const identity = {
       'x-auth-subject': user.id,
       'x-auth-subject-type': 'user',
       'x-auth-provider': principal.provider,
       'x-auth-assurance': 'single_factor',
+      'x-auth-email': user.email,
+      'x-auth-roles': 'a%2Cb,writer',
+      'x-auth-groups': '%E7%A0%94%E5%8F%91/%E5%B9%B3%E5%8F%B0',
     }
 
     /** The answer, and as `arrived` what the upstream got, if anything. */
@@ -119,8 +127,69 @@ for (const [name, startProxy] of Object.entries(PROXIES)) {
     for (const [how, headers] of Object.entries(SMUGGLING)) {
       await t.test(`X-Auth-* headers cannot be smuggled ${how}`, async (t) => {
         t.strictSame((await visit(accessToken, { headers })).arrived?.identity, identity)
+        const { arrived } = await visit(plain.accessToken, { headers })
+        t.strictSame(
+          Object.keys(arrived.identity).sort(),
+          Object.keys(identity).slice(0, 4).sort(),
+          'nor where Keyturn sends none',
+        )
       })
     }
+
+    const numbered = (count, length) => Array.from({ length: count }, (_, n) => String(n).padStart(length, '0'))
+    async function visitWith(member, roles, groups) {
+      await give(keyturn, member.id, { roles, groups: Object.fromEntries(groups.map((group) => [group, []])) })
+      const token = (await keyturn.signIn(member)).accessToken
+      return { token, ...(await visit(token, { headers: forged(NAMES) })) }
+    }
+
+    await t.test('a user in 1,000 groups passes, and the service is told that they are left out', async (t) => {
+      const { status, arrived } = await visitWith(await keyturn.signUp(), ['writer'], numbered(1000, 20))
+      t.equal(status, 200)
+      t.hasStrict(arrived.identity, { 'x-auth-roles': 'writer', 'x-auth-omitted': 'groups' })
+      t.notOk(arrived.identity['x-auth-groups'])
+    })
+
+    await t.test('the longest headers that Keyturn sends pass whole', async (t) => {
+      const member = await userWithoutAddress(keyturn)
+      // No address is longer once it is encoded.
+      await setColumns(keyturn, member, { email: `${'é'.repeat(122)}@a.example`, emailVerified: true })
+      const names = [...numbered(10, 108), 'x'.repeat(110)]
+      const { status, arrived } = await visitWith(member, names, names)
+      t.equal(status, 200)
+      t.same([arrived.identity['x-auth-roles'], arrived.identity['x-auth-groups']], [names.join(), names.join()])
+      t.equal(names.join().length, 1200)
+      const over = await visitWith(member, [...names, 'y'], names)
+      t.equal(over.arrived.identity['x-auth-omitted'], 'roles')
+    })
+
+    await t.test('the longest token passes', async (t) => {
+      const member = await keyturn.signUp()
+      let longest = ''
+      for (let count = 150; ; count += 2) {
+        const { status, token } = await visitWith(member, [], numbered(count, 20))
+        if (token.length < longest.length) break
+        longest = token
+        t.equal(status, 200)
+      }
+      t.ok(longest.length > 6000)
+    })
+
+    await t.test('a role in the query admits only its holders', async (t) => {
+      const demanding = { ...addresses, '?allow=user': '?allow=user&role=a%2Cb' }
+      const proxy = await startProxy(t, demanding, await freePort())
+      const status = async (token) =>
+        (
+          await send(proxy.port, {
+            headers: [
+              ['Authorization', `Bearer ${token}`],
+              ['X-Auth-Roles', 'a%2Cb'],
+            ],
+          })
+        ).status
+      t.same([await status(accessToken), await status(plain.accessToken)], [200, 403])
+      t.equal(upstream.seen.splice(0).length, 1)
+    })
 
     await t.test("the client's query goes to the upstream alone", async (t) => {
       for (const path of ['/?allow=nonsense', '/?allow=legacy&assurance=multi_factor', '/a%3Fallow=x?b=%20&b=2']) {

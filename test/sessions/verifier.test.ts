@@ -5,6 +5,7 @@ import t from 'tap'
 import { createVerifier } from '../../verifier.ts'
 import { serviceToken } from '../support/admin.ts'
 import { claimsOf, startApp } from '../support/app.ts'
+import { give } from '../support/people.ts'
 import { ROOT } from '../support/process.ts'
 import { freePort } from '../support/programs.ts'
 
@@ -29,6 +30,24 @@ t.test('it admits native users alone unless told otherwise', async (t) => {
   t.equal((await verify(service, { allow: ['service'] })).subject.type, 'service')
   const strict = createVerifier({ jwksUrl, assurance: 'multi_factor' })
   await t.rejects(strict(accessToken, { allow: ['user'] }), { statusCode: 403, code: 'insufficient_assurance' })
+})
+
+t.test('a role is demanded of the token, and refused with the reason if the roles did not fit', async (t) => {
+  const user = await k.signUp()
+  await give(k, user.id, { groups: { staff: ['editor'] } })
+  const editor = (await k.signIn(user)).accessToken
+  const strict = createVerifier({ jwksUrl, role: 'editor' })
+  t.hasStrict(await strict(editor), { roles: ['editor'], groups: ['staff'] })
+  const missing = { statusCode: 403, code: 'missing_role' }
+  await t.rejects(strict(accessToken, { allow: ['user'] }), missing)
+  await t.rejects(strict(editor, { role: 'edit' }), missing)
+
+  await give(k, user.id, { roles: ['editor', ...Array.from({ length: 40 }, (_, n) => String(n).padEnd(200, 'x'))] })
+  const crowded = (await k.signIn(user)).accessToken
+  t.hasStrict(await verify(crowded), { claimsOmitted: ['roles'] })
+  const [omitted, lacking] = await Promise.all([crowded, accessToken].map((token) => strict(token).catch((e) => e)))
+  t.match(omitted, missing)
+  t.not(omitted.message, lacking.message)
 })
 
 t.test('a missing, altered, foreign or expired token is 401', async (t) => {

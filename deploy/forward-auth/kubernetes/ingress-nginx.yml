@@ -1,5 +1,5 @@
 # Keyturn in front of a service, by ingress-nginx. Change the names and the host, and add TLS.
-# Only the four headers below are replaced: other X-Auth-* names pass. See docs/guides/forward-auth.md.
+# Only the headers below are replaced: other X-Auth-* names pass. See docs/guides/forward-auth.md.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -9,7 +9,7 @@ metadata:
     # Do not add auth-cache-key: a cached answer would outlive a logout.
     nginx.ingress.kubernetes.io/auth-url: http://keyturn.keyturn.svc.cluster.local:3000/auth/session?allow=user
     nginx.ingress.kubernetes.io/auth-method: GET
-    nginx.ingress.kubernetes.io/auth-response-headers: X-Auth-Subject,X-Auth-Subject-Type,X-Auth-Provider,X-Auth-Assurance
+    nginx.ingress.kubernetes.io/auth-response-headers: X-Auth-Subject,X-Auth-Subject-Type,X-Auth-Provider,X-Auth-Assurance,X-Auth-Email,X-Auth-Roles,X-Auth-Groups,X-Auth-Omitted
 spec:
   ingressClassName: nginx
   rules:
