@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto'
+import { setTimeout } from 'node:timers/promises'
+import { seed } from '../../contenders/accounts.ts'
 import type { Keyturn } from '../../contenders/keyturn.ts'
 import { send } from '../../load/client.ts'
 import { median } from '../../statistics.ts'
@@ -14,6 +16,9 @@ const userId = (n: number) =>
 const LISTINGS: Record<string, (n: number) => string> = {
   'Users, a page from the middle': (n) => `users?after=${Buffer.from(digit(n % 14)).toString('base64url')}`,
   'Users, by the start of an address': (n) => `users?search=${digit(n)}`,
+  'Users, by one letter of a name': (n) => `users?search=${'ijkl'[n % 4]}`,
+  'Users, by two words': (n) => `users?search=${'ijkl'[n % 4]}+meyer`,
+  'Users, with no match': (n) => `users?search=q${digit(n)}`,
   'Users, by domain': (n) => `users?search=@domain${n % 10}.example`,
   'Users, disabled': () => 'users?disabled=true',
   'One user’s report': (n) => `users/${userId(n)}`,
@@ -23,8 +28,20 @@ const LISTINGS: Record<string, (n: number) => string> = {
   'Unsent mail': () => 'mail',
 }
 
+/** Gives everyone a name, and waits until the server has indexed them. */
+function nameUsers({ databaseUrl }: Keyturn): Promise<void> {
+  return seed(databaseUrl, async (sql) => {
+    await sql`
+      update keyturn.accounts set name = (array['Ingrid', 'Jonas', 'Karim', 'Lena'])[1 + get_byte(sha256(email::bytea), 0) % 4]
+        || (array[' Meyer', ' Novak', ' Okafor'])[1 + get_byte(sha256(email::bytea), 1) % 3]`
+    while ((await sql`select from keyturn.search_backlog limit 1`).length > 0) await setTimeout(1000)
+    await sql`vacuum analyze`
+  })
+}
+
 async function entrant(bench: Bench, name: string, keyturn: Keyturn): Promise<Entrant> {
   const { origin } = await bench.serve(keyturn)
+  await nameUsers(keyturn)
   const bearer = await keyturn.adminToken(origin)
   return {
     name,
