@@ -5,9 +5,11 @@ import { addExportCommand } from './export.ts'
 import { addImportCommand } from './import.ts'
 import { json, printFailure } from './output.ts'
 import { addQueryCommands } from './queries.ts'
+import { addGroupCommands } from './roles/groups.ts'
+import { addRoleCommands } from './roles/roles.ts'
 import { addServiceAccountCommands } from './service-accounts.ts'
 import { addSetupCommands } from './setup.ts'
-import { addUserCommands } from './users.ts'
+import { addUserCommands } from './users/index.ts'
 
 // Each command imports what it needs when it runs, so that `--help` and `secrets` start at once.
 const program = new Command('keyturn')
@@ -20,6 +22,8 @@ const program = new Command('keyturn')
 addSetupCommands(program)
 addImportCommand(program)
 addUserCommands(program)
+addRoleCommands(program)
+addGroupCommands(program)
 addServiceAccountCommands(program)
 addQueryCommands(program)
 addExportCommand(program)

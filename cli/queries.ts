@@ -63,7 +63,7 @@ export function addQueryCommands(program: Command): void {
 
   paged(program.command('events'))
     .description('read the audit trail, newest first')
-    .option('--subject <email-or-id>', 'only this subject’s')
+    .option('--subject <user>', 'only those of this id, address or username')
     .option('--kind <kind>', 'only this kind, such as login_failed')
     .option('--since <time>', 'from this ISO 8601 time (UTC by default), or this long ago, such as 2h')
     .option('--until <time>', 'before this time')

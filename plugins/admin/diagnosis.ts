@@ -4,10 +4,11 @@ import { type Account, PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { loginNamesOf } from '../identity/profile-rules.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { type Actor, describeOrigin, parseAddress } from '../platform/request-origin.ts'
+import type { Step } from '../sessions/next-step.ts'
 import { LEGACY_PROVIDER } from '../sessions/principal.ts'
 import { MAX_FAILURES } from '../totp/totp-store.ts'
 import type { BindingView, EventView, MailView } from './queries.ts'
-import { summarize, type UserSummary } from './user-admin.ts'
+import type { UserView } from './users/views.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -19,6 +20,10 @@ const NEEDS = [
   'db',
   'totp',
   'lockout',
+  'accounts',
+  'signInSteps',
+  'userLookup',
+  'userViews',
   'userAdmin',
   'adminQueries',
   'selfService',
@@ -33,7 +38,7 @@ export interface Obstacle {
   detail: string
 }
 
-export interface UserReport extends UserSummary {
+export interface UserReport extends UserView {
   /** `own`, `none`, or the kind of an imported hash. */
   password: string
   /** Why this person cannot log in. Empty if the right password would work. */
@@ -47,10 +52,43 @@ export interface UserReport extends UserSummary {
 
 const RECENT = 10
 
+const FACTOR_DEMANDS: Partial<Record<Step, string>> = {
+  second_factor_setup_required:
+    'A second factor is demanded of them, of one of their roles or of everyone. They must set one up at the next sign-in.',
+  email_not_verified:
+    'They must confirm their address, and then set up the second factor that is demanded. `users update --verified` vouches for the address.',
+}
+
+/** What an account lacks for a password login, unless it has another way in. */
+function missingCredentials(account: Account, bindings: BindingView[], { passkeys }: FactorSummary): Obstacle[] {
+  const suspended = passkeys.filter((passkey) => passkey.suspended).map(({ id }) => id)
+  const ways = bindings.filter(
+    ({ state, providerSubject }) => state === 'active' && !suspended.includes(providerSubject),
+  )
+  if (ways.some(({ provider }) => provider !== PASSWORD_PROVIDER)) return []
+  if (!bindings.some(({ provider }) => provider === PASSWORD_PROVIDER)) {
+    return [{ code: 'no_way_in', detail: 'It may not have a password, and has no other way to sign in that works.' }]
+  }
+  const remedy = account.email
+    ? 'They can reset it, or `users invite` mails them a link.'
+    : 'It has no address to mail a link to, so hand them one from `users link`.'
+  return [
+    loginNamesOf(account).length === 0 && {
+      code: 'no_login_name',
+      detail: 'It has neither an address nor a username to sign in with. `users update` sets one.',
+    },
+    !account.passwordHash && { code: 'no_password', detail: `It has no password yet. ${remedy}` },
+  ].filter((obstacle) => obstacle !== false)
+}
+
 /** Tells an operator why a user cannot log in. The login itself hides these reasons behind one and the same 401. */
 function createDiagnosis({
   db,
   lockout,
+  accounts,
+  signInSteps,
+  userLookup,
+  userViews,
   userAdmin,
   adminQueries,
   selfService,
@@ -96,12 +134,32 @@ function createDiagnosis({
     ].filter((obstacle) => obstacle !== false)
   }
 
+  /** What the person must still do, after the right password and code, before they get a session. */
+  async function demands({ subjectId, requireNewPassword }: Account): Promise<Obstacle[]> {
+    const step = await db.transaction(async (tx) => {
+      const key = { subjectId, provider: PASSWORD_PROVIDER, providerSubject: subjectId }
+      const account = await accounts.findThroughBinding(tx, key)
+      // The gate names only the first step, so the demanded password is set aside to see what follows it.
+      return account && signInSteps.next(tx, { ...account, requireNewPassword: false }, 'single_factor')
+    })
+    const detail = step && FACTOR_DEMANDS[step]
+    return [
+      requireNewPassword && {
+        code: 'password_change_required',
+        detail:
+          'They must choose a new password at the next sign-in. `users update --no-require-new-password` withdraws that.',
+      },
+      !!detail && { code: step, detail },
+    ].filter((obstacle) => obstacle !== false)
+  }
+
   async function report(user: string): Promise<UserReport> {
-    const { subject, account } = await userAdmin.find(user)
+    const { subject, account } = await userLookup.find(user)
     const bindings = await adminQueries.bindingsOf(subject.id)
     const { events: recentEvents } = await adminQueries.events({ subject: subject.id, limit: RECENT })
     const { mail: unsentMail } = await adminQueries.mail({ subjectId: subject.id, limit: RECENT })
     const sessions = await selfService.sessions(subject.id)
+    const secondFactors = await factors.summary(subject.id)
     const revoked = bindings.find(
       ({ provider, state }) => state === 'revoked' && (provider === PASSWORD_PROVIDER || provider === LEGACY_PROVIDER),
     )
@@ -115,20 +173,18 @@ function createDiagnosis({
         code: 'binding_revoked',
         detail: `Its binding is revoked. \`bindings restore ${revoked.provider} ${revoked.providerSubject}\` undoes that.`,
       },
-      account?.passwordHash === null && {
-        code: 'no_password',
-        detail: 'It has no password yet. They can reset it, or `users invite` mails them a link.',
-      },
+      ...(account ? missingCredentials(account, bindings, secondFactors) : []),
+      ...(account ? await demands(account) : []),
       ...(account ? await lockouts(account) : []),
       ...(account ? await blockedAddresses(account, [...recentEvents.filter(({ actor }) => !actor), ...sessions]) : []),
     ].filter((obstacle) => obstacle !== false)
 
     const password = account?.passwordHash ? (account.hashKind ?? 'own') : 'none'
     return {
-      ...summarize({ subject, account }),
+      ...(await userViews.one(subject.id)),
       password,
       obstacles,
-      factors: await factors.summary(subject.id),
+      factors: secondFactors,
       bindings,
       sessions,
       unsentMail,
@@ -140,7 +196,7 @@ function createDiagnosis({
     report,
 
     /** Lifts the locks on the account, and names whatever still keeps the person out. */
-    async unlock(user: string, by: Actor, version?: number): Promise<UserSummary & Pick<UserReport, 'obstacles'>> {
+    async unlock(user: string, by: Actor, version?: number): Promise<UserView & Pick<UserReport, 'obstacles'>> {
       const unlocked = await userAdmin.unlock(user, by, version)
       return { ...unlocked, obstacles: (await report(unlocked.id)).obstacles }
     },

@@ -4,17 +4,29 @@ import housekeeping from './housekeeping.ts'
 import peppers from './pepper-store.ts'
 import adminQueries from './queries.ts'
 import reencryption from './reencryption.ts'
+import roleAdmin from './roles/definitions.ts'
+import memberships from './roles/memberships.ts'
 import sealedValues from './sealed-value-store.ts'
 import serviceAccounts from './service-accounts.ts'
 import userAdmin from './user-admin.ts'
 import userSearch from './user-search-store.ts'
+import userEditing from './users/editing.ts'
+import userLookup from './users/lookup.ts'
+import passwordLinks from './users/password-links.ts'
+import userViews from './users/views.ts'
 
 export default {
   plugins: [
     peppers,
     sealedValues,
     userSearch,
+    userLookup,
+    userViews,
     userAdmin,
+    userEditing,
+    passwordLinks,
+    roleAdmin,
+    memberships,
     adminQueries,
     diagnosis,
     housekeeping,

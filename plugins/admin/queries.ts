@@ -13,14 +13,14 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'audit', 'identityDirectory', 'outbox', 'userAdmin'] as const
+const NEEDS = ['db', 'audit', 'identityDirectory', 'outbox', 'userLookup'] as const
 
 export type EventView = Omit<StoredEvent, 'at'> & { at: string }
 export type BindingView = Omit<Binding, 'createdAt'> & { createdAt: string }
 export type MailView = Omit<UnsentMail, 'createdAt'> & { createdAt: string }
 
 export interface EventQuery extends Paging {
-  /** A subject's id, or a user's email address. */
+  /** A subject's id, or a user's address or username. */
   subject?: string
   kind?: string
   since?: string
@@ -34,7 +34,7 @@ export function viewBinding(binding: Binding): BindingView {
 }
 
 /** What operators look up besides users: audit events, bindings and unsent mail. */
-function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }: With<typeof NEEDS>) {
+function createAdminQueries({ db, audit, identityDirectory, outbox, userLookup }: With<typeof NEEDS>) {
   return {
     /** Newest first. */
     async events(query: EventQuery): Promise<{ events: EventView[]; next: string | null }> {
@@ -44,7 +44,7 @@ function createAdminQueries({ db, audit, identityDirectory, outbox, userAdmin }:
       }
       const filter = {
         kind,
-        subjectId: subject?.includes('@') ? (await userAdmin.find(subject)).subject.id : subject?.trim(),
+        subjectId: subject ? (await userLookup.subjectOf(subject, 'subject')).id : undefined,
         since: since ? parseInstant(since, 'since') : undefined,
         until: until ? parseInstant(until, 'until') : undefined,
       }

@@ -1,8 +1,10 @@
-import { and, eq, isNull, sql } from 'drizzle-orm'
+import { and, arrayContains, arrayOverlaps, eq, gt, isNull, or, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { statement } from '../../db/statement.ts'
+import { accounts } from '../../schema/accounts.ts'
 import { subjects } from '../../schema/identity-directory.ts'
 import { groups, roleRevision, roles } from '../../schema/roles.ts'
+import { serviceAccounts } from '../../schema/service-accounts.ts'
 import { decorator } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
 
@@ -19,6 +21,20 @@ export interface Definitions {
   revision: string
   roles: Role[]
   groups: Group[]
+}
+
+/** Matches a subject that holds the role directly, or is in one of the groups. */
+export interface MemberFilter {
+  roleId?: number
+  groupIds: number[]
+}
+
+export interface Member extends Pick<typeof subjects.$inferSelect, 'id' | 'type' | 'status'> {
+  email: string | null
+  username: string | null
+  name: string | null
+  /** Whether it holds the role itself, and not only through a group. */
+  direct: boolean
 }
 
 // One statement, so that the revision and the rows are of the same moment.
@@ -40,6 +56,41 @@ function createRoleStore() {
 
   return {
     revise,
+
+    /** Waits for other changes to roles and groups as `revise` does, but leaves the replicas' copies current. */
+    async lock(tx: Transaction): Promise<void> {
+      await tx.select().from(roleRevision).for('update')
+    },
+
+    groupsWith(on: Executor, roleId: number): Promise<Group[]> {
+      return on
+        .select()
+        .from(groups)
+        .where(arrayContains(groups.roleIds, [roleId]))
+        .orderBy(groups.name)
+    },
+
+    /** Sorted by id. */
+    listMembers(on: Executor, filter: MemberFilter, after: string | undefined, limit: number): Promise<Member[]> {
+      const { id, type, status, roleIds, groupIds } = subjects
+      // The indexes leave out empty lists, and Postgres uses them only if the query does so too.
+      const direct = filter.roleId
+        ? sql`(${roleIds} <> '{}' and ${arrayContains(roleIds, [filter.roleId])})`
+        : sql`false`
+      const joined =
+        filter.groupIds.length > 0 ? and(sql`${groupIds} <> '{}'`, arrayOverlaps(groupIds, filter.groupIds)) : undefined
+      const { email, username, givenName, familyName } = accounts
+      const name = sql<string | null>`coalesce(
+        ${serviceAccounts.name}, ${accounts.name} collate "C", nullif(concat_ws(' ', ${givenName}, ${familyName}), ''))`
+      return on
+        .select({ id, type, status, email, username, name, direct: sql<boolean>`${direct}` })
+        .from(subjects)
+        .leftJoin(accounts, eq(accounts.subjectId, id))
+        .leftJoin(serviceAccounts, eq(serviceAccounts.subjectId, id))
+        .where(and(or(direct, joined), after === undefined ? undefined : gt(id, after)))
+        .orderBy(id)
+        .limit(limit)
+    },
 
     async readAll(on: Executor): Promise<Definitions> {
       const [row] = await readAll(on, {})
@@ -78,7 +129,7 @@ function createRoleStore() {
       await tx.update(roles).set(changes).where(eq(roles.id, id))
     },
 
-    /** Read the group after `revise`, or a concurrent change to its roles would be overwritten. */
+    /** Read the group after `lock` or `revise`, or a concurrent change to its roles would be overwritten. */
     async setGroupRoles(tx: Transaction, id: number, roleIds: number[]): Promise<void> {
       await revise(tx)
       await tx.update(groups).set({ roleIds }).where(eq(groups.id, id))

@@ -1,6 +1,7 @@
 import { type TObject, Type } from 'typebox'
 import { routes } from '../http/scope.ts'
 import adminQueries from './queries.ts'
+import roles from './roles.ts'
 import serviceAccounts from './service-accounts.ts'
 import users from './users.ts'
 
@@ -20,5 +21,5 @@ export default routes((app) => {
     route.schema.querystring = closed(route.schema.querystring)
     if (route.method !== 'GET' && route.method !== 'HEAD') route.schema.body = closed(route.schema.body)
   })
-  app.register(users).register(adminQueries).register(serviceAccounts)
+  app.register(users).register(roles).register(adminQueries).register(serviceAccounts)
 })

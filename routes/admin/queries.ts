@@ -25,7 +25,7 @@ export default routes((app) => {
       schema: {
         summary: 'Read the audit trail, newest first.',
         querystring: Type.Object({
-          subject: Type.Optional(Type.String({ description: 'An id or an address.' })),
+          subject: Type.Optional(Type.String({ description: 'An id, an address or a username.' })),
           kind: Type.Optional(Type.String()),
           since: Instant,
           until: Instant,

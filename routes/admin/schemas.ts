@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
 import { MAX_PAGE } from '../../plugins/admin/paging.ts'
-import { NullableText, Timestamp } from '../http/schemas.ts'
+import { Attributes, Names, NullableText, Timestamp } from '../http/schemas.ts'
 
 export const PAGING = {
   after: Type.Optional(Type.String({ description: 'The `next` of the page before.' })),
@@ -11,11 +11,28 @@ export const VERSION = {
   version: Type.Optional(Type.Integer({ minimum: 1, description: 'As last read. If it is stale, the answer is 409.' })),
 }
 
-export const USER = {
-  id: Type.String(),
+export const Status = Type.Enum(['active', 'disabled', 'deleted'], { type: 'string' })
+
+/** What operators write. */
+export const USER_FIELDS = {
   email: NullableText,
   emailVerified: Type.Boolean(),
-  status: Type.Enum(['active', 'disabled', 'deleted'], { type: 'string' }),
+  username: NullableText,
+  name: NullableText,
+  givenName: NullableText,
+  familyName: NullableText,
+  locale: NullableText,
+  requireNewPassword: Type.Boolean({ description: 'A new password is demanded at the next sign-in.' }),
+  requireMultiFactor: Type.Boolean({ description: 'A second factor is demanded of this user, whatever their roles.' }),
+}
+
+export const USER = {
+  id: Type.String(),
+  ...USER_FIELDS,
+  attributes: Attributes,
+  roles: Names,
+  groups: Names,
+  status: Status,
   version: Type.Integer(),
   createdAt: Timestamp,
 }

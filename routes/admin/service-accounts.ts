@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { MAX_OVERLAP } from '../../plugins/service-accounts/rules.ts'
 import { routes } from '../http/scope.ts'
-import { VERSION } from './schemas.ts'
+import { Status, VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 
@@ -9,7 +9,7 @@ const fields = {
   clientId: Type.String(),
   name: Type.String(),
   scopes: Type.Array(Type.String()),
-  status: Type.Enum(['active', 'disabled', 'deleted'], { type: 'string' }),
+  status: Status,
   version: Type.Integer(),
   createdAt: Type.Unsafe<Date>({ type: 'string', format: 'date-time' }),
   secrets: Type.Array(

@@ -1,11 +1,11 @@
 import { Type } from 'typebox'
 import { Email, Factors, NullableText, SessionList } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
-import { Binding, Event, Mail, PAGING, USER, VERSION } from './schemas.ts'
+import { Binding, Event, Mail, PAGING, USER, USER_FIELDS, VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 const User = Type.Object(USER, { description: 'The user.' })
-const params = Type.Object({ user: Type.String({ description: 'An id or an address.' }) })
+const params = Type.Object({ user: Type.String({ description: 'An id, an address or a username.' }) })
 
 const Report = Type.Object({
   ...USER,
@@ -19,6 +19,27 @@ const Report = Type.Object({
   unsentMail: Type.Array(Mail),
   recentEvents: Type.Array(Event),
 })
+
+const INPUT = {
+  ...Type.Partial(Type.Object(USER_FIELDS)).properties,
+  attributes: Type.Optional(
+    Type.Unsafe<Record<string, unknown> | null>({
+      type: ['object', 'null'],
+      additionalProperties: true,
+      description: 'Each key replaces the attribute of that name, and a null value removes it. Null removes them all.',
+    }),
+  ),
+}
+
+const Link = Type.Object(
+  {
+    id: Type.String(),
+    link: Type.String(),
+    purpose: Type.String({ description: '`set_initial_password` or `password_reset`.' }),
+    expiresIn: Type.Integer({ description: 'Seconds.' }),
+  },
+  { description: 'The link is shown once.' },
+)
 
 const ACTIONS = [
   ['disable', 'Stop every way of signing in, and end all sessions.'],
@@ -38,7 +59,9 @@ export default routes((app) => {
       schema: {
         summary: 'List and search users.',
         querystring: Type.Object({
-          search: Type.Optional(Type.String({ description: 'The start of an address, or `@domain`.' })),
+          search: Type.Optional(
+            Type.String({ description: 'The starts of words of a name, username or address, or `@domain`.' }),
+          ),
           disabled: Type.Optional(Type.Boolean({ description: 'Only disabled users.' })),
           ...PAGING,
         }),
@@ -59,6 +82,54 @@ export default routes((app) => {
       },
     },
     (request) => userAdmin.invite(request.body.email, callers.actor(request)),
+  )
+
+  app.post(
+    '/users/create',
+    {
+      config,
+      schema: {
+        summary: 'Create a user with no password. It sends no mail.',
+        body: Type.Object(INPUT),
+        response: { 201: User },
+      },
+    },
+    async (request, reply) => reply.code(201).send(await app.userEditing.create(request.body, callers.actor(request))),
+  )
+
+  app.post(
+    '/users/:user/update',
+    {
+      config,
+      schema: {
+        summary: 'Change a user. A field that is left out stays, and null clears it.',
+        params,
+        body: Type.Object({ ...INPUT, ...VERSION }),
+        response: { 200: User },
+      },
+    },
+    (request) =>
+      app.userEditing.update(request.params.user, request.body, callers.actor(request), request.body.version),
+  )
+
+  app.post(
+    '/users/:user/link',
+    {
+      config,
+      schema: {
+        summary: 'Make a first-password or reset link, to hand to the user.',
+        params,
+        body: Type.Object(VERSION),
+        response: { 200: Link },
+      },
+    },
+    (request) => app.passwordLinks.issue(request.params.user, callers.actor(request), request.body.version),
+  )
+
+  app.post(
+    '/users/:user/send-reset',
+    { config, schema: { summary: 'Mail a reset link.', params, body: Type.Object(VERSION), response: { 200: User } } },
+    (request) => app.passwordLinks.sendReset(request.params.user, callers.actor(request), request.body.version),
   )
 
   app.get(

@@ -29,7 +29,15 @@ t.test('every /admin route refuses a parameter or field that it does not know, b
   const { token } = await serviceToken(k, ['admin'])
   const all = routes.filter(({ url, method }) => url.startsWith('/admin') && method !== 'HEAD')
   t.ok(all.length > 20)
-  const valid = { email: 'a@example.com', name: 'a', scopes: [], provider: 'password', providerSubject: 'a' }
+  const valid = {
+    email: 'a@example.com',
+    name: 'a',
+    scopes: [],
+    provider: 'password',
+    providerSubject: 'a',
+    user: 'a',
+    requireMultiFactor: true,
+  }
   const refusal = {
     status: 400,
     code: 'invalid_request',
@@ -63,13 +71,15 @@ t.test('every /admin and /account route refuses every caller but its own', async
     const own = url.startsWith('/admin') ? 'admin' : 'user'
     const answers = {}
     for (const [caller, token] of Object.entries(tokens)) {
-      const { statusCode } = await k.request(
+      const { statusCode, body } = await k.request(
         method,
         `${url.replace(/:\w+/g, 'x')}?allow=user,service,legacy`,
         undefined,
         { token },
       )
-      answers[caller] = statusCode === 401 || statusCode === 403 ? statusCode : 'admitted'
+      // Only a caller who was admitted is asked for proof.
+      const refused = [401, 403].includes(statusCode) && !body.includes('fresh_proof_required')
+      answers[caller] = refused ? statusCode : 'admitted'
     }
     t.same(
       answers,

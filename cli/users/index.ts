@@ -1,9 +1,12 @@
 import type { Command } from 'commander'
-import type { Obstacle, UserReport } from '../plugins/admin/diagnosis.ts'
-import { linkBase } from '../plugins/mail/templates.ts'
-import { onCore, paged, versioned } from './action.ts'
-import { plain, print, printPage, table } from './output.ts'
-import { eventRows } from './queries.ts'
+import type { Obstacle, UserReport } from '../../plugins/admin/diagnosis.ts'
+import { linkBase } from '../../plugins/mail/templates.ts'
+import type { App } from '../../plugins/platform/decorator.ts'
+import { onCore, paged, versioned } from '../action.ts'
+import { plain, print, printPage, table } from '../output.ts'
+import { eventRows } from '../queries.ts'
+import { called, fields, userFields, userRow } from './display.ts'
+import { addEditingCommands } from './editing.ts'
 
 const ACTIONS = [
   ['disable', 'stop every way of signing in, and end all sessions', 'is disabled'],
@@ -44,23 +47,31 @@ function describe({ obstacles, factors, bindings, sessions, unsentMail, recentEv
     'Recent events': eventRows(recentEvents),
   }
   const shown = Object.entries(sections).filter(([, rows]) => rows.length > 0)
-  return [table([user]), verdict, ...shown.map(([title, rows]) => `${title}\n${table(rows)}`)].join('\n\n')
+  return [userFields(user), verdict, ...shown.map(([title, rows]) => `${title}\n${table(rows)}`)].join('\n\n')
+}
+
+/** Says where a link that the command has queued will lead, if this command's settings decide that. */
+async function sendLink(app: App): Promise<string> {
+  if (!app.db.embedded) return ''
+  // No server can be running on an embedded database now, so this command sends the mail, with its own settings.
+  await app.mailer.flush()
+  return ` The link leads to ${linkBase(app.settings)}.`
 }
 
 export function addUserCommands(program: Command): void {
-  const users = program.command('users').description('find and manage users')
+  const users = program.command('users').description('find and manage users, named by id, address or username')
 
   paged(users.command('list'))
     .description('list users')
-    .argument('[search]', 'the start of an address, or @domain')
+    .argument('[search]', 'the starts of words of a name, username or address, or @domain')
     .option('--disabled', 'only disabled users')
     .action(async (search: string | undefined, options, command: Command) => {
       const page = await onCore((app) => app.userAdmin.list({ ...options, search }))
-      printPage(command, page, page.users)
+      printPage(command, page, page.users.map(userRow))
     })
 
   users
-    .command('show <email-or-id>')
+    .command('show <user>')
     .description('show a user, and why they cannot log in')
     .action(async (user: string, _options, command: Command) => {
       const report = await onCore((app) => app.diagnosis.report(user))
@@ -73,27 +84,44 @@ export function addUserCommands(program: Command): void {
     .action(async (email: string, _options, command: Command) => {
       await onCore(async (app, by) => {
         const user = await app.userAdmin.invite(email, by)
-        // No server can be running on an embedded database now, so this command sends the mail, with its own settings.
-        if (app.db.embedded) await app.mailer.flush()
-        const link = app.db.embedded ? ` The link leads to ${linkBase(app.settings)}.` : ''
-        print(command, user, `${plain(user.email)} (${user.id}) is invited.${link}`)
+        print(command, user, `${called(user)} (${user.id}) is invited.${await sendLink(app)}`)
       })
     })
 
-  versioned(users.command('unlock <email-or-id>'))
+  addEditingCommands(users)
+
+  versioned(users.command('link <user>'))
+    .description('print a first-password or reset link, to hand to the user')
+    .action(async (name: string, options: { ifVersion?: number }, command: Command) => {
+      const issued = await onCore((app, by) => app.passwordLinks.issue(name, by, options.ifVersion))
+      const expiresAt = new Date(Date.now() + issued.expiresIn * 1000).toISOString()
+      const warning = 'Whoever opens this link can set the password. It works once, and cannot be shown again.'
+      print(command, issued, `${fields({ link: issued.link, expiresAt })}\n\n${warning}`)
+    })
+
+  versioned(users.command('send-reset <user>'))
+    .description('mail a reset link')
+    .action(async (name: string, options: { ifVersion?: number }, command: Command) => {
+      await onCore(async (app, by) => {
+        const user = await app.passwordLinks.sendReset(name, by, options.ifVersion)
+        print(command, user, `A reset link is on its way to ${called(user)}.${await sendLink(app)}`)
+      })
+    })
+
+  versioned(users.command('unlock <user>'))
     .description('forget the wrong passwords and codes, and name what still keeps them out')
     .action(async (name: string, options: { ifVersion?: number }, command: Command) => {
       const user = await onCore((app, by) => app.diagnosis.unlock(name, by, options.ifVersion))
       const outcome = user.obstacles.length ? `still cannot log in:\n${listed(user.obstacles)}` : 'is unlocked.'
-      print(command, user, `${plain(user.email ?? user.id)} ${outcome}`)
+      print(command, user, `${called(user)} ${outcome}`)
     })
 
   for (const [action, description, outcome] of ACTIONS) {
-    versioned(users.command(`${action} <email-or-id>`))
+    versioned(users.command(`${action} <user>`))
       .description(description)
       .action(async (name: string, options: { ifVersion?: number }, command: Command) => {
         const user = await onCore((app, by) => app.userAdmin[action](name, by, options.ifVersion))
-        print(command, user, `${plain(user.email ?? user.id)} ${outcome}.`)
+        print(command, user, `${called(user)} ${outcome}.`)
       })
   }
 }

@@ -1,0 +1,66 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import type { UserInput } from '../../plugins/admin/users/editing.ts'
+import { onCore, versioned } from '../action.ts'
+import { print } from '../output.ts'
+import { userFields } from './display.ts'
+
+type Entry = [key: string, value: string | null]
+
+interface Options extends Omit<UserInput, 'emailVerified' | 'attributes'> {
+  verified?: boolean
+  attribute?: Entry[]
+  removeAttribute?: Entry[]
+  ifVersion?: number
+}
+
+function collectAttribute(text: string, earlier: Entry[] = []): Entry[] {
+  const at = text.indexOf('=')
+  if (at < 1) throw new InvalidArgumentError('It must have the form KEY=VALUE.')
+  return [...earlier, [text.slice(0, at), text.slice(at + 1)]]
+}
+
+const collectRemoval = (key: string, earlier: Entry[] = []): Entry[] => [...earlier, [key, null]]
+
+function withFields(command: Command): Command {
+  return command
+    .option('--email <address>', 'a new address is unverified, unless --verified is given')
+    .option('--username <username>', 'a name to sign in with')
+    .option('--name <name>', 'the full name')
+    .option('--given-name <name>', 'the first name')
+    .option('--family-name <name>', 'the last name')
+    .option('--locale <tag>', 'the language of pages and mail, such as de or pt-BR')
+    .option('--attribute <key=value>', 'set an attribute; repeat it for several', collectAttribute)
+    .option('--verified', 'vouch that the address is theirs')
+    .option('--no-verified', 'mark the address as unverified')
+    .option('--require-new-password', 'end all sessions, and demand a new password at the next sign-in')
+    .option('--no-require-new-password', 'withdraw that demand')
+    .option('--require-multi-factor', 'demand a second factor')
+    .option('--no-require-multi-factor', 'withdraw that demand')
+}
+
+function inputOf({ verified, attribute = [], removeAttribute = [], ifVersion: _, ...rest }: Options): UserInput {
+  const entries = [...removeAttribute, ...attribute]
+  return { ...rest, emailVerified: verified, attributes: entries.length > 0 ? Object.fromEntries(entries) : undefined }
+}
+
+export function addEditingCommands(users: Command): void {
+  withFields(users.command('create'))
+    .description('create a user with no password, and print the id; it sends no mail')
+    .action(async (options: Options, command: Command) => {
+      const user = await onCore((app, by) => app.userEditing.create(inputOf(options), by))
+      print(command, user, `${userFields(user)}\n\nTo let them choose a password: keyturn users link ${user.id}`)
+    })
+
+  versioned(withFields(users.command('update <user>')))
+    .description('change a user; an empty value, as in --name "", clears a field')
+    .option('--remove-attribute <key>', 'remove an attribute; repeat it for several', collectRemoval)
+    .action(async (name: string, options: Options, command: Command) => {
+      const user = await onCore(async (app, by) => {
+        const updated = await app.userEditing.update(name, inputOf(options), by, options.ifVersion)
+        // No server is running on an embedded database to tell the old address.
+        if (app.db.embedded && options.email !== undefined) await app.mailer.flush()
+        return updated
+      })
+      print(command, user, userFields(user))
+    })
+}
