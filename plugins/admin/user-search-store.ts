@@ -173,7 +173,11 @@ function createUserSearch({ db, jobs }: With<typeof NEEDS>) {
     if (search.words.length > 0) {
       // What has just changed is found at once, without waiting for the job.
       await catchUp()
-      return [...first, ...(await byWords(db.pool, search, position, room))]
+      return db.transaction(async (tx) => {
+        // Postgres overrates the cost on a large table, and compiling the query takes many times longer than running it.
+        await tx.execute(sql`set local jit = off`)
+        return [...first, ...(await byWords(tx, search, position, room))]
+      })
     }
     if (search.prefix || search.domain || search.disabled) return first
     return [...first, ...(await withoutAddress(db.pool, position, room))]
