@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import type { TotpSetup } from '../../client/api.ts'
 import type { Client } from '../../client.ts'
 import { type Action, Button, type Failure, isUncertain, sessionEnded, useAction, usePage } from '../kit/index.ts'
@@ -43,6 +43,12 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
     setFinishing(false)
     setLost(undefined)
   }, [factors.totp])
+
+  // The form that was in use is gone by now, and this is what must be read next.
+  const notice = useRef<HTMLParagraphElement>(null)
+  useEffect(() => {
+    if (lost) notice.current?.focus()
+  }, [lost])
 
   function saved(): void {
     keepCodes()
@@ -171,11 +177,9 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
           <span class={left <= FEW_CODES ? 'badge alarm' : 'badge'}>{t('account.codes.left', { count: left })}</span>
         </p>
       )}
-      {warning && (
-        <p class="notice error" role="alert">
-          {warning}
-        </p>
-      )}
+      <p class="notice error" ref={notice} tabIndex={-1} aria-live="assertive">
+        {warning}
+      </p>
       <div class="actions">
         {repair && (
           <Button look="primary" onClick={replaceApp}>

@@ -53,7 +53,8 @@ export function DevicesSection(): VNode {
               <div>
                 <strong title={userAgent ?? undefined}>{device}</strong>{' '}
                 {current && <span class="badge">{t('account.devices.current')}</span>}
-                <p class="hint">{[address, t('account.last_used', { date })].filter(Boolean).join(' · ')}</p>
+                {address && <p class="hint">{address}</p>}
+                <p class="hint">{t('account.last_used', { date })}</p>
               </div>
               {!current && (
                 <GuardedButton

@@ -84,7 +84,8 @@ function ProofDialog({ change, outcome, password, close }: Request & { close(): 
           // A factor may have been added elsewhere, and a passkey has changed the list of devices.
           if (needsFactor(error) || byPasskey) await store.reload()
           if (needsFactor(error) || (error as Failure).code === 'wrong_code') setFactorNeeded(true)
-          throw error
+          // Naming the field moves the focus to it.
+          throw needsFactor(error) ? Object.assign(error as Failure, { field: 'code' }) : error
         }
       },
       done() {

@@ -98,6 +98,7 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
       fill: inDialog('Replace recovery codes'),
       done: says('Save your recovery codes'),
       lost: says('your old ones may no longer work'),
+      closesOnTimeout: true,
     },
     'replacing nine codes': {
       request: '**/account/recovery-codes',
@@ -114,13 +115,12 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
     },
     'replacing the app in a repair': {
       request: '**/account/totp/remove',
-      async arrange(t) {
+      async options() {
         const user = await withTotp(k)
         await leaveCodes(user, 1)
-        const scene = await visit(t, { user, path: '/ui/account?repair=1' })
-        await press(scene.page, 'Set up a new app')
-        return { ...scene, button: await fillProof(scene.page) }
+        return { user, path: '/ui/account?repair=1' }
       },
+      fill: ({ page }) => press(page, 'Set up a new app').then(() => fillProof(page)),
       done: says('Scan this with your app'),
       lost: (scene) => button(scene.page, 'Set up an app').waitFor(),
     },
@@ -180,11 +180,20 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
     },
   }
 
-  for (const [name, { options, fill, ...form }] of Object.entries(FORMS)) {
+  for (const [name, { options, fill, closesOnTimeout, ...form }] of Object.entries(FORMS)) {
     await throughMishaps(t, name, {
       async arrange(t) {
-        const scene = await visit(t, options)
-        return { ...scene, button: await fill(scene) }
+        const scene = await visit(t, typeof options === 'function' ? await options() : options)
+        const submitter = await fill(scene)
+        // The driver stops if Cancel has taken the form away. Bringing it back takes dialogs through the rest too.
+        async function isVisible() {
+          if (!(await submitter.isVisible())) await fill(scene)
+          return true
+        }
+        return {
+          ...scene,
+          button: closesOnTimeout ? submitter : Object.assign(Object.create(submitter), { isVisible }),
+        }
       },
       ended: says('That change was not made'),
       ...form,
