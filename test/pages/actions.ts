@@ -25,3 +25,7 @@ export async function signInAt(page, url, user) {
 
 export const linkIn = (mail) => /\S+#token=\S+/.exec(mail.text)?.[0]
 export const lastLink = async (k, email) => (await k.mailTo(email)).map(linkIn).findLast(Boolean)
+
+export const press = (page, name) => page.getByRole('button', { name, exact: true }).click()
+export const follow = (page, name) => page.getByRole('link', { name, exact: true }).click()
+export const shows = (page, text) => page.getByText(text).first().waitFor()

@@ -22,9 +22,7 @@ export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VN
       submit={t(otherAccount ? 'entry.signIn.stay' : 'common.continue')}
       look={otherAccount ? 'secondary' : 'primary'}
       // The session may have ended since the page loaded.
-      onSubmit={async (_value, client) => {
-        if (await currentUser(client)) onContinue()
-      }}
+      onSubmit={(_value, client) => client.profile().then(() => onContinue())}
     />
   )
   const signOut = (
