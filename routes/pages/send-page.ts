@@ -30,6 +30,8 @@ export function carriedParameters(settings: Settings, request: FastifyRequest): 
 }
 
 function languageName(locale: string): string {
+  // Readers of Chinese look for the script, where Intl would name the country.
+  if (locale === 'zh-CN') return '简体中文'
   const name = new Intl.DisplayNames(locale, { type: 'language', languageDisplay: 'standard' }).of(locale) ?? locale
   return name.charAt(0).toLocaleUpperCase(locale) + name.slice(1)
 }

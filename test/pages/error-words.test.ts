@@ -1,12 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import t from 'tap'
 import { parametersOf } from '../../plugins/messages/icu.ts'
 import { PROBLEMS, REASONS } from '../../plugins/platform/errors.ts'
+import { ROOT } from '../support/process.ts'
 
-const root = dirname(createRequire(import.meta.url).resolve('keyturn/package.json'))
-const words = JSON.parse(readFileSync(join(root, 'messages/en/error.json'), 'utf8'))
+const words = JSON.parse(readFileSync(join(ROOT, 'messages/en/error.json'), 'utf8'))
 
 /** Only an operator, a service or a malformed request meets these. A new code needs words unless it is listed here. */
 const NEVER_ON_A_PAGE = [
@@ -34,7 +33,7 @@ t.test('every code and reason of the server has words, with no parameter that th
 })
 
 t.test('every code that the client or the pages make up has words', async (t) => {
-  const folder = join(root, 'browser')
+  const folder = join(ROOT, 'browser')
   const sources = readdirSync(folder, { recursive: true }).filter((name) => /\.tsx?$/.test(name))
   const code = sources.map((name) => readFileSync(join(folder, name), 'utf8')).join('\n')
   const found = [...code.matchAll(/(?:\bown\(\s*|\{ code: |\.code \?\? )'(\w+)'/g)].map((match) => match[1])

@@ -1,11 +1,10 @@
-import { throughMishaps } from './mishaps.ts'
 import t from 'tap'
 import { newEmail, PASSWORD } from '../support/app.ts'
 import { needsChromium } from '../support/browser.ts'
 import { withTotp } from '../support/factors.ts'
-import { eventually } from '../support/process.ts'
-import { alertOn, follow, heading, lastLink, linkIn, press, sendSignIn, shows, signInAt, submit } from './actions.ts'
-import { APP, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
+import { heading, press, sendSignIn, shows, signInAt } from './actions.ts'
+import { throughMishaps } from './mishaps.ts'
+import { APP, LINK_PAGES, stage, withPasskey } from './stage.ts'
 
 t.setTimeout(300_000)
 
@@ -23,7 +22,8 @@ t.test('the entry pages’ forms, through mishaps', needsChromium(), async (t) =
   async function signedIn(page) {
     const user = await k.signUp()
     await signInAt(page, k.url, user)
-    return async () => k.request('DELETE', '/account/sessions', undefined, { token: (await k.signIn(user)).accessToken })
+    return async () =>
+      k.request('DELETE', '/account/sessions', undefined, { token: (await k.signIn(user)).accessToken })
   }
 
   const mailForm = (request, path, name, fields) => ({

@@ -1,14 +1,13 @@
 import helmet from '@fastify/helmet'
 import Fastify from 'fastify'
-import keyturn from '../../index.ts'
-import { freePort } from '../support/programs.ts'
 import t from 'tap'
+import keyturn from '../../index.ts'
 import { newEmail, newStore, onEnd, PASSWORD, SECRETS } from '../support/app.ts'
 import { needsChromium, newProfile } from '../support/browser.ts'
-import { withTotp } from '../support/factors.ts'
 import { eventually } from '../support/process.ts'
-import { alertOn, follow, heading, lastLink, linkIn, press, sendSignIn, shows, signInAt, submit } from './actions.ts'
-import { APP, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
+import { freePort } from '../support/programs.ts'
+import { alertOn, follow, heading, lastLink, linkIn, sendSignIn, shows, submit } from './actions.ts'
+import { APP, NEW_PASSWORD, stage } from './stage.ts'
 
 t.setTimeout(300_000)
 
@@ -63,22 +62,25 @@ t.test('journeys through the entry pages', needsChromium(), async (t) => {
     await heading(page, 'Your account')
   })
 
-  await t.test('signing in before confirming brings advice that outlasts a reload, and its reset leads on', async (t) => {
-    const { email } = await mailedLink('verify')
-    const { page } = await visit(t, '/ui/sign-in')
-    for (let tries = 0; tries < 3; tries++) {
-      t.equal(await page.getByText('Wait a few minutes').count(), 0)
-      await sendSignIn(page, { email })
-      await alertOn(page)
-    }
-    await page.reload()
-    await follow(page, 'reset your password')
-    await submit(page, 'Send the link', { 'Email address': email })
-    await heading(page, 'Check your email')
-    await page.goto(await lastLink(k, email))
-    await submit(page, 'Confirm address', { 'New password': NEW_PASSWORD })
-    await heading(page, 'Address confirmed')
-  })
+  await t.test(
+    'signing in before confirming brings advice that outlasts a reload, and its reset leads on',
+    async (t) => {
+      const { email } = await mailedLink('verify')
+      const { page } = await visit(t, '/ui/sign-in')
+      for (let tries = 0; tries < 3; tries++) {
+        t.equal(await page.getByText('Wait a few minutes').count(), 0)
+        await sendSignIn(page, { email })
+        await alertOn(page)
+      }
+      await page.reload()
+      await follow(page, 'reset your password')
+      await submit(page, 'Send the link', { 'Email address': email })
+      await heading(page, 'Check your email')
+      await page.goto(await lastLink(k, email))
+      await submit(page, 'Confirm address', { 'New password': NEW_PASSWORD })
+      await heading(page, 'Address confirmed')
+    },
+  )
 
   await t.test('an invited person who signs up gets to choose a password', async (t) => {
     const { email, link } = await mailedLink('set-password')
@@ -160,5 +162,4 @@ t.test('journeys through the entry pages', needsChromium(), async (t) => {
     t.equal(page.url(), `${site}/id/ui/account`)
     t.same(errors, [])
   })
-
 })

@@ -1,10 +1,8 @@
 import t from 'tap'
-import { newEmail, PASSWORD } from '../support/app.ts'
+import { PASSWORD } from '../support/app.ts'
 import { needsChromium } from '../support/browser.ts'
-import { withTotp } from '../support/factors.ts'
-import { eventually } from '../support/process.ts'
-import { alertOn, follow, heading, lastLink, linkIn, press, sendSignIn, shows, signInAt, submit } from './actions.ts'
-import { APP, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
+import { alertOn, follow, heading, lastLink, press, shows, signInAt, submit } from './actions.ts'
+import { LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
 
 t.setTimeout(300_000)
 
@@ -20,6 +18,8 @@ t.test('the pages that mailed links lead to', needsChromium(), async (t) => {
       await page.goto(link)
       await shows(page, email)
       t.equal(await page.locator('[autocomplete=username]').inputValue(), email)
+      const autocomplete = field === 'Password' ? 'current-password' : 'new-password'
+      t.equal(await page.locator('[type=password]').getAttribute('autocomplete'), autocomplete)
       await page.reload()
       await submit(page, button, { [field]: PASSWORD })
       await heading(page, done)
@@ -72,24 +72,27 @@ t.test('the pages that mailed links lead to', needsChromium(), async (t) => {
     }
   })
 
-  await t.test('a link that could not be checked is tried again, shows Unicode, and explains a refused password', async (t) => {
-    await k.post('/auth/register', { email: 'zoe@bücher.example', password: PASSWORD })
-    await k.post('/auth/request-password-reset', { email: 'zoe@bücher.example' })
-    const { page } = await visit(t)
-    await page.route('**/auth/link', (route) => route.abort(), { times: 1 })
-    await page.goto(await lastLink(k, 'zoe@xn--bcher-kva.example'))
-    await heading(page, 'We could not check your link')
-    await press(page, 'Try again')
-    await shows(page, 'zoe@bücher.example')
-    for (const [password, words] of [
-      ['short', 'That password must have at least 12 characters. Choose another.'],
-      [' '.repeat(12), 'A password cannot be only spaces. Choose another.'],
-    ]) {
-      await submit(page, 'Confirm address', { 'New password': password })
-      t.equal(await alertOn(page), words)
-      t.equal(await page.locator(':focus').getAttribute('aria-invalid'), 'true')
-    }
-  })
+  await t.test(
+    'a link that could not be checked is tried again, shows Unicode, and explains a refused password',
+    async (t) => {
+      await k.post('/auth/register', { email: 'zoe@bücher.example', password: PASSWORD })
+      await k.post('/auth/request-password-reset', { email: 'zoe@bücher.example' })
+      const { page } = await visit(t)
+      await page.route('**/auth/link', (route) => route.abort(), { times: 1 })
+      await page.goto(await lastLink(k, 'zoe@xn--bcher-kva.example'))
+      await heading(page, 'We could not check your link')
+      await press(page, 'Try again')
+      await shows(page, 'zoe@bücher.example')
+      for (const [password, words] of [
+        ['short', 'That password must have at least 12 characters. Choose another.'],
+        [' '.repeat(12), 'A password cannot be only spaces. Choose another.'],
+      ]) {
+        await submit(page, 'Confirm address', { 'New password': password })
+        t.equal(await alertOn(page), words)
+        t.equal(await page.locator(':focus').getAttribute('aria-invalid'), 'true')
+      }
+    },
+  )
 
   await t.test('a reset says that it suspends passkeys, and sign-in says how to get them back', async (t) => {
     const user = await k.signUp()

@@ -1,18 +1,17 @@
-import { faults } from './look.ts'
 import t from 'tap'
 import { newEmail, PASSWORD } from '../support/app.ts'
 import { needsChromium } from '../support/browser.ts'
 import { withTotp } from '../support/factors.ts'
-import { eventually } from '../support/process.ts'
-import { alertOn, follow, heading, lastLink, linkIn, press, sendSignIn, shows, signInAt, submit } from './actions.ts'
-import { APP, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
+import { alertOn, heading, press } from './actions.ts'
+import { faults } from './look.ts'
+import { APP, NEW_PASSWORD, stage } from './stage.ts'
 
 t.setTimeout(300_000)
 
 // With SCREENSHOT_DIR set, this keeps a picture of every screen.
 for (const [locale, colorScheme, width, brandColor] of [
   ['de', 'dark', 360, undefined],
-  ['zh-CN', 'light', 360, '#ffe600'],
+  ['zh-CN', 'light', 320, '#ffe600'],
 ]) {
   t.test(`axe and the console find nothing: ${locale}, ${colorScheme}, ${width} px`, needsChromium(), async (t) => {
     const { k, visit, mailedLink } = await stage(t, { brandColor })

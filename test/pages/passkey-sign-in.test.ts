@@ -1,11 +1,10 @@
 import { createServer } from 'node:http'
 import t from 'tap'
-import { newEmail, onEnd, PASSWORD } from '../support/app.ts'
+import { onEnd } from '../support/app.ts'
 import { needsChromium } from '../support/browser.ts'
-import { withTotp } from '../support/factors.ts'
 import { eventually } from '../support/process.ts'
-import { alertOn, follow, heading, lastLink, linkIn, press, sendSignIn, shows, signInAt, submit } from './actions.ts'
-import { APP, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
+import { follow, heading, press, shows } from './actions.ts'
+import { stage, withPasskey } from './stage.ts'
 
 t.setTimeout(300_000)
 
@@ -24,7 +23,9 @@ t.test('passkeys on the sign-in page', needsChromium(), async (t) => {
 
   await t.test('someone whose passkey is lost is told the way out', async (t) => {
     const { page, context } = await visit(t)
-    await context.addInitScript(`navigator.credentials.get = async () => { throw new DOMException('', 'NotAllowedError') }`)
+    await context.addInitScript(
+      `navigator.credentials.get = async () => { throw new DOMException('', 'NotAllowedError') }`,
+    )
     await page.goto(signInPage)
     await press(page, 'Sign in with a passkey')
     await shows(page, 'Lost your passkey? Sign in with your password.')
@@ -85,5 +86,4 @@ t.test('passkeys on the sign-in page', needsChromium(), async (t) => {
     t.equal(code, 'passkey_unsupported')
     t.same(errors, [])
   })
-
 })

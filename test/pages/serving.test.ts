@@ -46,14 +46,18 @@ t.test('with registration off, nothing offers sign-up', async (t) => {
 t.test('paths, languages and files', async (t) => {
   const k = await startApp(t, { defaultLocale: 'fr' })
   const slash = await k.get('/ui/sign-in/?return_to=/ui/account&other=1')
-  t.equal(slash.headers.location, 'http://localhost:3000/ui/sign-in?return_to=http%3A%2F%2Flocalhost%3A3000%2Fui%2Faccount')
+  t.equal(
+    slash.headers.location,
+    'http://localhost:3000/ui/sign-in?return_to=http%3A%2F%2Flocalhost%3A3000%2Fui%2Faccount',
+  )
   for (const path of ['/ui/nothing', '/ui/sign-in/more', '/ui/constructor']) {
     const { statusCode, headers, body } = await k.get(path)
     t.same([statusCode, headers['content-type']], [404, 'text/html; charset=utf-8'])
     t.match(body, 'Page introuvable</h1>')
   }
 
-  const language = async (query, headers) => (await k.get(`/ui/sign-in${query}`, { headers })).headers['content-language']
+  const language = async (query, headers) =>
+    (await k.get(`/ui/sign-in${query}`, { headers })).headers['content-language']
   t.equal(await language('', { 'accept-language': 'fi' }), 'fr')
   t.equal(await language('', { 'accept-language': 'de', cookie: 'keyturn_locale=none' }), 'de')
   t.equal(await language('?ui_locales=pt', { cookie: 'keyturn_locale=es' }), 'pt-BR')

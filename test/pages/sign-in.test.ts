@@ -1,11 +1,10 @@
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
-import { newEmail, PASSWORD } from '../support/app.ts'
+import { PASSWORD } from '../support/app.ts'
 import { needsChromium } from '../support/browser.ts'
 import { withTotp } from '../support/factors.ts'
-import { eventually } from '../support/process.ts'
-import { alertOn, follow, heading, lastLink, linkIn, press, sendSignIn, shows, signInAt, submit } from './actions.ts'
-import { APP, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
+import { alertOn, heading, press, sendSignIn, shows, submit } from './actions.ts'
+import { APP, stage, withPasskey } from './stage.ts'
 
 t.setTimeout(300_000)
 

@@ -55,12 +55,9 @@ export async function withPasskey(k, page, user) {
   await cdp.send('WebAuthn.addVirtualAuthenticator', { options: { ...options, isUserVerified: true } })
   await page.goto(`${k.url}/ui/sign-in`)
   const { accessToken: token } = await k.signIn(user)
-  const credential = await page.evaluate(
-    async (json) => {
-      const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(json)
-      return (await navigator.credentials.create({ publicKey })).toJSON()
-    },
-    (await k.post('/account/passkeys/options', { password: PASSWORD }, { token })).json(),
-  )
+  const credential = await page.evaluate(async (json) => {
+    const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(json)
+    return (await navigator.credentials.create({ publicKey })).toJSON()
+  }, (await k.post('/account/passkeys/options', { password: PASSWORD }, { token })).json())
   await k.post('/account/passkeys', { credential }, { token })
 }

@@ -4,7 +4,7 @@ import { Shell } from './shell.tsx'
 
 /** The second click of a double click would land on whatever the first one has put under the pointer. */
 function ignoreRepeatedClick(event: MouseEvent): void {
-  if (event.detail < 2 || !(event.target as Element).closest('.button, .link')) return
+  if (event.detail < 2 || !(event.target as Element).closest('a, .button, .link')) return
   event.preventDefault()
   event.stopPropagation()
 }

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
 import { Card, Form, usePage } from '../kit/index.ts'
 import { cameStraightBack } from './bounce.ts'
 import { currentUser } from './session.ts'
@@ -13,6 +14,8 @@ interface SignedInProps {
 /** Signing out needs no callback: the page follows the client's `onChange`. */
 export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VNode {
   const { t, rich, returnTo } = usePage()
+  // Decided once, or pressing Continue would itself bring up the warning.
+  const [bounced] = useState(() => returnTo && cameStraightBack(returnTo))
   const lead = rich(otherAccount ? 'entry.signIn.otherAccount' : 'entry.signIn.continueAs', {
     email: <strong>{email}</strong>,
   })
@@ -40,7 +43,7 @@ export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VN
       lead={lead}
       symbol={otherAccount ? 'notice' : 'done'}
     >
-      {returnTo && cameStraightBack(returnTo) && (
+      {returnTo && bounced && (
         <p class="notice advice">{t('entry.signIn.bounced', { app: new URL(returnTo).host })}</p>
       )}
       {otherAccount ? [signOut, proceed] : [proceed, signOut]}
