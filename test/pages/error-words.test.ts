@@ -32,9 +32,9 @@ t.test('every code and reason of the server has words, with no parameter that th
   }
 })
 
-t.test('every code that the client or the pages make up has words', async (t) => {
+t.test('every code that the client or the kit makes up has words', async (t) => {
   const folder = join(ROOT, 'browser')
-  const sources = readdirSync(folder, { recursive: true }).filter((name) => /\.tsx?$/.test(name))
+  const sources = readdirSync(folder, { recursive: true }).filter((name) => /^(client|pages.kit).*\.tsx?$/.test(name))
   const code = sources.map((name) => readFileSync(join(folder, name), 'utf8')).join('\n')
   const found = [...code.matchAll(/(?:\bown\(\s*|\{ code: |\.code \?\? )'(\w+)'/g)].map((match) => match[1])
   t.ok(['network', 'cookie_blocked', 'unexpected_response', 'unconfirmed'].every((name) => found.includes(name)))

@@ -43,9 +43,7 @@ export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VN
       lead={lead}
       symbol={otherAccount ? 'notice' : 'done'}
     >
-      {returnTo && bounced && (
-        <p class="notice advice">{t('entry.signIn.bounced', { app: new URL(returnTo).host })}</p>
-      )}
+      {returnTo && bounced && <p class="notice advice">{t('entry.signIn.bounced', { app: new URL(returnTo).host })}</p>}
       {otherAccount ? [signOut, proceed] : [proceed, signOut]}
     </Card>
   )
