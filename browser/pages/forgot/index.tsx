@@ -6,7 +6,7 @@ export default function Forgot(): VNode {
   const { t, link, returnTo } = usePage()
   return (
     <MailForm
-      words="entry.forgot"
+      name="forgot"
       codePage="reset"
       send={(value, client) => client.requestPasswordReset(value('email'), { returnTo })}
       footer={<a href={link('sign-in')}>{t('common.backToSignIn')}</a>}

@@ -9,8 +9,8 @@ import { useHistoryState } from './history-state.ts'
 import { usePage } from './page.ts'
 
 interface MailFormProps {
-  /** How the ids of its messages begin: they end in `heading`, `lead`, `submit` and `sent`. */
-  words: string
+  /** Its messages are `entry.<name>.heading`, `lead`, `submit` and `sent`. */
+  name: string
   /** The page that takes the code from the mail. */
   codePage: string
   send(value: Values, client: Client): Promise<void>
@@ -20,11 +20,11 @@ interface MailFormProps {
 }
 
 /** A form whose whole result is a mail. The server never says whether one went out, so neither does the page. */
-export function MailForm({ words, codePage, send, footer, children }: MailFormProps): VNode {
+export function MailForm({ name, codePage, send, footer, children }: MailFormProps): VNode {
   const { t, rich, link } = usePage()
   const [askedFor, setAskedFor] = useHistoryState<string>()
   if (askedFor) {
-    const lead = rich(`${words}.sent`, { email: <strong>{askedFor}</strong> })
+    const lead = rich(`entry.${name}.sent`, { email: <strong>{askedFor}</strong> })
     return (
       <Card heading={t('entry.mail.heading')} lead={lead} symbol="mail">
         <p class="hint">{t('entry.mail.nothingYet')}</p>
@@ -38,9 +38,9 @@ export function MailForm({ words, codePage, send, footer, children }: MailFormPr
     )
   }
   return (
-    <Card heading={t(`${words}.heading`)} lead={t(`${words}.lead`)}>
+    <Card heading={t(`entry.${name}.heading`)} lead={t(`entry.${name}.lead`)}>
       <Form
-        submit={t(`${words}.submit`)}
+        submit={t(`entry.${name}.submit`)}
         onSubmit={(value, client) => send(value, client).then(() => setAskedFor(value('email').trim()))}
         explain={(failure) => (isUncertain(failure) ? t('entry.mail.unconfirmed') : undefined)}
       >

@@ -16,7 +16,7 @@ export function CodeStep({ email, challenge, onSignedIn, onBack }: CodeStepProps
   const { t } = usePage()
   const action = useAction()
   const [recovery, setRecovery] = useState(false)
-  const words = recovery ? 'entry.signIn.recovery' : 'entry.signIn.code'
+  const step = recovery ? 'recovery' : 'code'
   const finish = (code: string) => onSignedIn({ byRecoveryCode: code.replace(/[\s-]/g, '').length > 8 })
 
   async function verify(code: string, client: Client): Promise<void> {
@@ -41,7 +41,7 @@ export function CodeStep({ email, challenge, onSignedIn, onBack }: CodeStepProps
   }
 
   return (
-    <Card key={words} heading={t(`${words}.heading`)} lead={t(`${words}.lead`)} symbol="key">
+    <Card key={step} heading={t(`entry.signIn.${step}.heading`)} lead={t(`entry.signIn.${step}.lead`)} symbol="key">
       <Form
         action={action}
         submit={t('entry.signIn.verify')}
@@ -51,14 +51,14 @@ export function CodeStep({ email, challenge, onSignedIn, onBack }: CodeStepProps
         <Field
           kind={recovery ? 'code' : 'app-code'}
           autocomplete={recovery ? 'off' : undefined}
-          label={t(`${words}.label`)}
+          label={t(`entry.signIn.${step}.label`)}
           hint={recovery ? t('entry.signIn.recovery.none') : undefined}
           focus
         />
       </Form>
       <p class="other ways">
         <Button look="link" onClick={leave(() => setRecovery(!recovery))}>
-          {t(`${words}.other`)}
+          {t(`entry.signIn.${step}.other`)}
         </Button>
         <Button look="link" onClick={leave(onBack)}>
           {t('common.backToSignIn')}

@@ -14,7 +14,7 @@ export default function SignUp(): VNode {
   }
   return (
     <MailForm
-      words="entry.signUp"
+      name="signUp"
       codePage="verify"
       send={(value, client) => client.register(value('email'), value('password'), { returnTo })}
       footer={footer}
