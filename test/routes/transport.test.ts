@@ -99,7 +99,7 @@ t.test('a client over the rate limit can still log out, which is logged, and sti
   t.equal((await limited.session(accessToken)).statusCode, 401)
   t.ok(limited.logs.some(({ route, status }) => route === '/auth/logout' && status === 204))
   const pages = ['', '/sign-in', '/account', '/reset', '/turns', '/sign-in?return_to=%00']
-  for (const path of [...pages, '/client.js', '/pages.js', '/pages.css', '/turns.js']) {
+  for (const path of [...pages, '/client.js', '/turns.js']) {
     t.ok((await limited.get(`/ui${path}`, { ip })).statusCode < 400, `/ui${path}`)
   }
 })

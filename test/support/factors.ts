@@ -23,7 +23,10 @@ export async function withTotp(k, user) {
   const token = before.accessToken
   const { secret, uri } = (await k.post('/account/totp', { password: PASSWORD }, { token })).json()
   const code = (offset = 0) => new TOTP({ secret }).generate({ timestamp: Date.now() + offset * 30_000 })
-  const { recoveryCodes } = (await k.post('/account/totp/confirm', { code: code(-1) }, { token })).json()
+  const confirm = async () =>
+    (await k.post('/account/totp/confirm', { code: code(-1) }, { token })).json().recoveryCodes
+  // The last step's code is too old if the next step begins while it is on its way.
+  const recoveryCodes = (await confirm()) ?? (await confirm())
   const challenge = async (password = PASSWORD) => (await k.login({ ...owner, password })).json().challenge
   const answer = async (typed, given) =>
     k.post('/auth/second-factor', { challenge: given ?? (await challenge()), code: typed })
