@@ -47,6 +47,8 @@ const DIGESTS = new Map([
 ])
 const MAX_ARGON2 = { memory: 256 * 1024, work: 4 * 1024 * 1024, iterations: 1024, parallelism: 64 }
 const MAX_BCRYPT_COST = 15
+/** `n` is a power of two's exponent. Firebase itself goes up to n = 14 and r = 8, with p = 1. */
+const MAX_FIREBASE = { n: 15, r: 8, p: 16 }
 /** A much shorter key would match wrong passwords too. */
 const MIN_KEY_BYTES = 16
 const MAX_BYTES = 512
@@ -57,6 +59,10 @@ const BASE64 = /^[\w+/-]*={0,2}$/
 const ARGON2 = /^\$argon2(id|i|d)\$(?:v=(\d+)\$)?([mtp]=\d+,[mtp]=\d+,[mtp]=\d+)\$([^$]*)\$([^$]*)$/
 const PBKDF2 = /^\$pbkdf2(?:-(sha\d+))?\$(?:i=)?(\d+)(?:,l=(\d+))?\$([^$]*)\$([^$]*)$/
 const BCRYPT = /^\$2[aby]\$(\d\d)\$([./A-Za-z0-9]{22})([./A-Za-z0-9]{31})$/
+const DJANGO_PBKDF2 = /^pbkdf2_(sha\d+)\$(\d+)\$([^$]*)\$([^$]*)$/
+/** Django puts the name of its hasher in front of these two. */
+const DJANGO_PREFIX = /^(argon2(?=\$argon2)|bcrypt\$(?=\$2))/
+const FIREBASE = /^\$fbscrypt\$v=1,n=(\d+),r=(\d+),p=(\d+)(?:,ss=([^,$]*))?(?:,sk=([^$]*))?\$([^$]*)\$([^$]*)$/
 const BETTER_AUTH = /^([0-9a-f]{32}):([0-9a-f]{128})$/i
 
 const isCount = (value: number): boolean => Number.isInteger(value) && value > 0
@@ -111,8 +117,31 @@ export function argon2Hash({ type, version, memory, iterations, parallelism, sal
   return costly ? tooCostly(kind) : stored(kind, salt, key)
 }
 
-/** Parses a hash that is written as one string: argon2 or PBKDF2 in PHC format, bcrypt, or Better Auth's `SALT:KEY`. */
-export function readForeignHash(text: string): ParsedHash {
+/**
+ * Firebase's hash is its project's signer key, encrypted by AES-256-CTR under scrypt of the password. The two are stored
+ * XORed, which leaves the cipher's key stream: that is enough to check a password, and the signer key is not kept.
+ */
+function firebaseHash([, n, r, p, separator = '', signerKey = '', salt = '', key = '']: RegExpExecArray): ParsedHash {
+  const costs = { n: Number(n), r: Number(r), p: Number(p) }
+  if (!Object.values(costs).every(isCount)) return { problem: "is Firebase's scrypt without valid costs" }
+  const length = sizeOf(key)
+  const problem = sizeProblem(sizeOf(salt), length, 1) ?? sizeProblem(sizeOf(separator), length, 0)
+  if (problem) return { problem }
+  if (sizeOf(signerKey) !== length) return { problem: "is Firebase's scrypt without a signer key of its own length" }
+  const kind = `fbscrypt:n=${costs.n},r=${costs.r},p=${costs.p},l=${length}`
+  if (costs.n > MAX_FIREBASE.n || costs.r > MAX_FIREBASE.r || costs.p > MAX_FIREBASE.p) return tooCostly(kind)
+  const bytes = (text: string): Buffer => Buffer.from(text, 'base64')
+  const signer = bytes(signerKey)
+  const stream = Buffer.from(bytes(key).map((byte, index) => byte ^ signer.readUInt8(index)))
+  return stored(kind, Buffer.concat([bytes(salt), bytes(separator)]).toString('base64'), stream.toString('base64'))
+}
+
+/**
+ * Parses a hash that is written as one string: argon2 or PBKDF2 in PHC format, bcrypt, Django's forms of these three,
+ * Better Auth's `SALT:KEY`, or Firebase's scrypt as Supabase stores it.
+ */
+export function readForeignHash(written: string): ParsedHash {
+  const text = written.replace(DJANGO_PREFIX, '')
   let match = BCRYPT.exec(text)
   if (match) {
     const [, digits, salt = '', key = ''] = match
@@ -137,5 +166,13 @@ export function readForeignHash(text: string): ParsedHash {
     if (length && Number(length) !== sizeOf(key)) return { problem: 'has a key that is not of its stated length' }
     return pbkdf2Hash({ digest, iterations: Number(rounds), salt: salt.replaceAll('.', '+'), key })
   }
-  return { problem: "is malformed, or is not argon2, bcrypt, PBKDF2 or Better Auth's scrypt" }
+  match = DJANGO_PBKDF2.exec(text)
+  if (match) {
+    // Django uses the salt's text without decoding it.
+    const [, digest = '', rounds, salt = '', key = ''] = match
+    return pbkdf2Hash({ digest, iterations: Number(rounds), salt: Buffer.from(salt).toString('base64'), key })
+  }
+  match = FIREBASE.exec(text)
+  if (match) return firebaseHash(match)
+  return { problem: 'is malformed, or is not argon2, bcrypt, PBKDF2, or the scrypt of Better Auth or Firebase' }
 }

@@ -1,10 +1,11 @@
-import { randomBytes, timingSafeEqual } from 'node:crypto'
+import { createCipheriv, randomBytes, timingSafeEqual } from 'node:crypto'
 import { IMPORTED } from './foreign-hashes.ts'
 import type { OnThread } from './hash-threads.ts'
 
 const ARGON2_TYPES = ['argon2d', 'argon2i', 'argon2id']
 const BCRYPT_DIGITS = './ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789'
 const BCRYPT_BYTES = 72
+const SCRYPT_MEMORY = 64 * 1024 * 1024
 
 function readKind(kind: string): { algorithm: string; cost(name: string): number } {
   const [algorithm = '', costs = ''] = kind.split(':')
@@ -26,10 +27,15 @@ async function derive(onThread: OnThread, kind: string, salt: string, password: 
     // Better Auth uses the salt's hex text without decoding it, and normalizes the password to NFKC. Very long text is
     // left as it is, because normalizing it can take quadratic time.
     const text = password.length > 4096 ? password : password.normalize('NFKC')
-    const options = { N: cost('n'), r: cost('r'), p: cost('p'), maxmem: 64 * 1024 * 1024 }
+    const options = { N: cost('n'), r: cost('r'), p: cost('p'), maxmem: SCRYPT_MEMORY }
     return onThread('node:crypto', 'scryptSync')(text, salt, cost('l'), options)
   }
   const bytes = Buffer.from(salt, 'base64')
+  if (algorithm === 'fbscrypt') {
+    const options = { N: 2 ** cost('n'), r: cost('r'), p: cost('p'), maxmem: SCRYPT_MEMORY }
+    const key = await onThread('node:crypto', 'scryptSync')(password, bytes, 32, options)
+    return createCipheriv('aes-256-ctr', key, Buffer.alloc(16)).update(Buffer.alloc(cost('l')))
+  }
   if (algorithm.startsWith('pbkdf2-'))
     return onThread('node:crypto', 'pbkdf2Sync')(
       password,

@@ -45,6 +45,8 @@ t.test('real costs pass; absurd ones and short keys do not', async (t) => {
     [argon2Hash({ ...argon2, memory: 2 ** 22, iterations: 1 }), /too costly/],
     [argon2Hash({ ...argon2, iterations: 1000 }), /too costly/],
     [argon2Hash({ ...argon2, salt: 'a$b' }), /not base64/],
+    [readForeignHash(VECTORS.firebase[0].replace('n=14', 'n=24')), /too costly/],
+    [readForeignHash(VECTORS.firebase[0].replace(/,sk=[^$]*/, '')), /signer key/],
     [readForeignHash(VECTORS.bcrypt[0].replace('$05$', '$31$')), /too costly/],
     [readForeignHash(VECTORS.bcrypt[0].replace('$2a$', '$2x$')), /malformed/],
   ])

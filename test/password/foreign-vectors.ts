@@ -40,6 +40,24 @@ export const VECTORS = {
     DECOMPOSED,
     'argon2i:v=16,m=64,t=3,p=1,l=32',
   ],
+  // Python's hashlib, in Django's form.
+  django: [
+    'pbkdf2_sha256$1000$saltAsText12$dzcbhEE2jeFS1IzrwFNvRJoQEeb6SiNfV0LEiFP2gKM=',
+    DECOMPOSED,
+    'pbkdf2-sha256:i=1000,l=32',
+  ],
+  djangoBcrypt: ['bcrypt$$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW', 'U*U', 'bcrypt:c=5'],
+  djangoArgon2: [
+    `argon2$argon2i$m=64,t=3,p=1$${SALT}$sCIg2y2l316cOstF+655x1dJefUh+IZ0lujp9sXlHoQ`,
+    DECOMPOSED,
+    'argon2i:v=16,m=64,t=3,p=1,l=32',
+  ],
+  // The example that Firebase publishes with its scrypt, in the form that Supabase stores.
+  firebase: [
+    '$fbscrypt$v=1,n=14,r=8,p=1,ss=Bw==,sk=jxspr8Ki0RYycVU8zykbdLGjFQ3McFUH0uiiTvC8pVMXAn210wjLNmdZJzxUECKbm0QsEmYUSDzZvpjeJ9WmXA==$42xEC+ixf3L2lw==$lSrfV15cpx95/sZS2W9c9Kp6i/LVgQNDNC/qzrCnh1SAyZvqmZqAjTdn3aoItz+VHjoZilo78198JAdRuid5lQ==',
+    'user1password',
+    'fbscrypt:n=14,r=8,p=1,l=64',
+  ],
   // Better Auth's hashPassword.
   scrypt: [
     'ed4ec2f244a515aa05461e586a0e2944:7fd0af42c8f0f1d0dc68d855462a22125c853af92650c8041a009d5b246233d8d2b145c0f3b292ff646d21d242fe99e87a79240c2dabb2a3d401c8127b379a14',
