@@ -11,6 +11,7 @@ interface Options extends ReaderOptions {
   from: Format
   dryRun?: boolean
   invite?: boolean
+  inviteAll?: boolean
   json?: boolean
 }
 
@@ -25,7 +26,7 @@ function addColumn(text: string, earlier: Options['column'] = []): Options['colu
 
 async function runImport(files: string[], options: Options): Promise<number> {
   const { toProblem } = await import('../plugins/platform/errors.ts')
-  const { from, dryRun = false, invite, json = false } = options
+  const { from, dryRun = false, invite, inviteAll, json = false } = options
   const read = await READERS[from]()
   const passphrase = from === 'keyturn' ? exportPassphrase(process.env) : undefined
   return onCore(
@@ -36,6 +37,7 @@ async function runImport(files: string[], options: Options): Promise<number> {
           from,
           dryRun,
           invite,
+          inviteAll,
           by,
           onBatch: report.add,
         })
@@ -59,6 +61,7 @@ export function addImportCommand(program: Command): void {
     .addOption(new Option('--from <format>', 'what wrote them').choices(Object.keys(READERS)).makeOptionMandatory())
     .option('--dry-run', 'report what would happen, and write nothing')
     .option('--invite', 'mail a first-password link to those who have no password')
+    .option('--invite-all', 'mail it also to those who have not used their imported password, and may not know it')
     .option('--realm <name>', 'the Keycloak realm to read, if several have users')
     .addOption(new Option('--date-order <order>', 'how to read a date such as 01/02/2024').choices(['dmy', 'mdy']))
     .option('--column <name=known>', 'read a CSV column as a known one, such as frozen=disabled; repeatable', addColumn)

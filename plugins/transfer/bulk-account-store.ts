@@ -10,7 +10,10 @@ import { recoveryCodes, totp } from '../../schema/second-factors.ts'
 import type { EventKind } from '../audit/audit-store.ts'
 import { PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { decorator } from '../platform/decorator.ts'
+import type { Candidate } from './import/row-validation.ts'
 import type { Existing } from './import/verdict.ts'
+import type { Profile } from './keyturn/export-format.ts'
+import type { MembershipIds } from './memberships.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -18,16 +21,18 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-export interface NewAccount {
+/** A deleted user's id is reserved, but it gets no account. */
+export interface NewAccount extends Profile, MembershipIds {
   id: string
-  /** Null for a deleted user, whose id is reserved but who gets no account. */
+  usernameKey?: string | null
   email: string | null
   verified: boolean
   status: string
   hash: string | null | undefined
   kind: string | null | undefined
   created: string | undefined
-  revoked: boolean | undefined
+  /** The state of the password binding, or `none`. Active if it is absent. */
+  binding: string | undefined
 }
 
 /**
@@ -38,19 +43,40 @@ const happened = (kind: EventKind): SQL =>
   sql`coalesce((select bool_or(kind = ${kind}) from ${auditEvents} where subject_id = s.id), false)`
 
 // A batch travels as one JSON text, which both drivers pass on untouched.
-const existing = statement<{ rows: string }, Existing & { wanted: string }>(
+const existing = statement<{ rows: string; inviteAll: boolean }, Existing & { wanted: string }>(
   (p) => sql`
-    select r.id as wanted, s.status, s.type, a.email,
-      case when a.email is distinct from r.email then ${happened('user_imported')} else false end as imported,
-      case when a.email <> r.email then ${happened('email_changed')} else false end as "changedAddress",
+    select r.id as wanted, s.status, s.type, a.subject_id is not null as "hasAccount", same.name as "sameName",
+      case when owner.email is not null then 'address' when holder.id is not null then 'username' end as "emailOwner",
+      case when not same.name then ${happened('user_imported')} else false end as imported,
+      case when not same.name then ${happened('email_changed')} or ${happened('user_updated')} else false end as renamed,
       s.status = 'deleted' and s.version > 1 as "deletedHere",
-      case when a.password_hash is null then not ${happened('user_invited')} else false end as uninvited
-    from json_to_recordset(${p.rows}::text::json) as r (id text, email text)
+      case when a.password_hash is null or (${p.inviteAll}::bool and a.hash_kind is not null)
+        then not ${happened('user_invited')} else false end as uninvited
+    from json_to_recordset(${p.rows}::text::json) as r (id text, email text, key text)
     left join lateral (select * from ${subjects} where id = r.id limit 1) s on true
     left join lateral (select * from ${accounts} where subject_id = s.id limit 1) a on true
     left join lateral (select email from ${accounts} where email = r.email limit 1) owner on true
-    where s.id is not null or owner.email is not null`,
+    left join lateral (select subject_id as id from ${accounts} where username_key = r.email limit 1) holder on true
+    cross join lateral (select a.subject_id is not null and case
+      when r.email is not null then a.email is not distinct from r.email
+      when r.key is not null then a.username_key is not distinct from r.key
+      else a.email is null and a.username_key is null end as name) same
+    where s.id is not null or owner.email is not null or holder.id is not null or (r.key is not null and
+      (select true from ${accounts} where username_key = r.key or email = r.key limit 1))`,
 )
+
+// Each column has a unique index, but no index keeps an address from being another account's username.
+const crossed = statement<{ names: string }, { one: number }>(
+  (p) => sql`
+    select 1 as one from ${accounts} holder
+    where username_key = any(array(select json_array_elements_text(${p.names}::text::json)))
+      and username_key is not null
+      and (select subject_id from ${accounts} where email = holder.username_key) <> holder.subject_id
+    limit 1`,
+)
+
+/** Someone took one of the batch's names since it was looked up. */
+export class NameRace extends Error {}
 
 const voidRegistrations = statement<{ emails: string }>(
   (p) => sql`
@@ -62,16 +88,22 @@ const insert = statement<{ rows: string; actor: string | null; detail: string }>
   (p) => sql`
     with r as (
       select * from json_to_recordset(${p.rows}::text::json) as r (
-        id text, email text, verified bool, status text, hash text, kind text, created timestamptz, revoked bool)
+        id text, email text, verified bool, status text, hash text, kind text, created timestamptz, binding text,
+        username text, "usernameKey" text, name text, "givenName" text, "familyName" text, locale text, attributes jsonb,
+        "requireNewPassword" bool, "requireMultiFactor" bool, "roleIds" int[], "groupIds" int[])
     ), new_subjects as (
-      insert into ${subjects} (id, type, status, created_at) select id, 'user', status, coalesce(created, now()) from r
+      insert into ${subjects} (id, type, status, created_at, role_ids, group_ids)
+      select id, 'user', status, coalesce(created, now()), coalesce("roleIds", '{}'), coalesce("groupIds", '{}') from r
     ), new_bindings as (
       insert into ${bindings} (provider, provider_subject, version, subject_id, state)
-      select ${PASSWORD_PROVIDER}::text, id, 1, id, case when revoked then 'revoked' else 'active' end
-      from r where email is not null
+      select ${PASSWORD_PROVIDER}::text, id, 1, id, coalesce(binding, 'active')
+      from r where status <> 'deleted' and binding is distinct from 'none'
     ), new_accounts as (
-      insert into ${accounts} (subject_id, email, email_verified, password_hash, hash_kind)
-      select id, email, verified, hash, kind from r where email is not null
+      insert into ${accounts} (subject_id, email, email_verified, password_hash, hash_kind, username, username_key,
+        name, given_name, family_name, locale, attributes, require_new_password, require_multi_factor)
+      select id, email, verified, hash, kind, username, "usernameKey", name, "givenName", "familyName", locale, attributes,
+        coalesce("requireNewPassword", false), coalesce("requireMultiFactor", false)
+      from r where status <> 'deleted'
     )
     insert into ${auditEvents} (kind, subject_id, actor, detail)
     select 'user_imported', id, ${p.actor}::text, ${p.detail}::text::jsonb from r`,
@@ -92,26 +124,32 @@ async function preferIndexes(tx: Transaction): Promise<void> {
 function createBulkAccounts() {
   return {
     /**
-     * Finds what already exists under each id or email address, keyed by the wanted id. If both are free, there is no
-     * entry.
+     * Finds what already exists under each id, email address or username, keyed by the wanted id. If all are free,
+     * there is no entry.
      */
-    async findExisting(tx: Transaction, wanted: Pick<NewAccount, 'id' | 'email'>[]): Promise<Map<string, Existing>> {
+    async findExisting(tx: Transaction, wanted: Candidate[], inviteAll = false): Promise<Map<string, Existing>> {
       await preferIndexes(tx)
-      const rows = await existing(tx, { rows: JSON.stringify(wanted.map(({ id, email }) => ({ id, email }))) })
+      const keys = wanted.map(({ id, email, names }) => ({ id, email, key: names.usernameKey }))
+      const rows = await existing(tx, { rows: JSON.stringify(keys), inviteAll })
       return new Map(rows.map((row) => [row.wanted, row]))
     },
 
-    /** All or none: an id or address that is taken fails the transaction. */
+    /** All or none: an id, address or username that is taken fails the transaction. */
     async create(tx: Transaction, rows: NewAccount[], origin: { actor: string | null; from: string }): Promise<void> {
       await preferIndexes(tx)
+      const addresses = rows.flatMap(({ email, usernameKey }) =>
+        [email, usernameKey].filter((name) => name?.includes('@')),
+      )
+      const names = JSON.stringify(addresses)
       // Registration links are locked before accounts, in the same order as when a registration completes, to avoid a
       // deadlock.
-      await voidRegistrations(tx, { emails: JSON.stringify(rows.map(({ email }) => email)) })
+      await voidRegistrations(tx, { emails: names })
       await insert(tx, {
         rows: JSON.stringify(rows),
         actor: origin.actor,
         detail: JSON.stringify({ from: origin.from }),
       })
+      if ((await crossed(tx, { names })).length > 0) throw new NameRace('A username is the address of another account.')
     },
 
     /**

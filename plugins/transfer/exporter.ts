@@ -1,6 +1,7 @@
 import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import { createEnvelope, VERSION } from './keyturn/envelope.ts'
+import { PAGE } from './snapshot-store.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -8,7 +9,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'snapshots', 'bulkFactors', 'importKey', 'audit'] as const
+const NEEDS = ['db', 'snapshots', 'exportSections', 'bulkFactors', 'importKey', 'audit'] as const
 
 export interface ExportCounts {
   users: number
@@ -16,7 +17,7 @@ export interface ExportCounts {
   deleted: number
 }
 
-function createAccountExport({ db, snapshots, bulkFactors, importKey, audit }: With<typeof NEEDS>) {
+function createAccountExport({ db, snapshots, exportSections, bulkFactors, importKey, audit }: With<typeof NEEDS>) {
   return {
     /** Gives `write` the file line by line, and waits for it, so memory stays flat however slow the reader is. */
     async run(passphrase: string, write: (line: string) => Promise<void>, by: Actor): Promise<ExportCounts> {
@@ -27,6 +28,12 @@ function createAccountExport({ db, snapshots, bulkFactors, importKey, audit }: W
       const counts: ExportCounts = { users: 0, serviceAccounts: 0, deleted: 0 }
       await write(envelope.header({ importKey: (await importKey.read(db.pool)).toString('base64') }))
       await db.transaction(async (tx) => {
+        await snapshots.freeze(tx)
+        for (const [name, section] of exportSections) {
+          const records = await section.read(tx)
+          for (let at = 0; at < records.length; at += PAGE)
+            await write(envelope.section({ name, records: records.slice(at, at + PAGE) }))
+        }
         for await (const page of snapshots.subjects(tx)) {
           await bulkFactors.attach(tx, page)
           for (const { status, account, service } of page) {

@@ -1,9 +1,10 @@
 import pLimit from 'p-limit'
+import type { Transaction } from '../../db/connection.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
-import type { NewAccount } from './bulk-account-store.ts'
+import { NameRace, type NewAccount } from './bulk-account-store.ts'
 import { checkPasskeys, passkeysOf } from './import/passkey-checks.ts'
-import type { Candidate } from './import/row-validation.ts'
+import { type Candidate, remark } from './import/row-validation.ts'
 import { judge, type Verdict } from './import/verdict.ts'
 
 declare module '../platform/decorator.ts' {
@@ -12,7 +13,19 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'settings', 'bulkAccounts', 'bulkFactors', 'passwordHasher', 'enrolment'] as const
+const NEEDS = [
+  'db',
+  'settings',
+  'bulkAccounts',
+  'bulkFactors',
+  'memberships',
+  'passwordHasher',
+  'enrolment',
+  'accounts',
+  'accountTokens',
+  'mailTo',
+  'audit',
+] as const
 
 export interface BatchOptions {
   /** The format, for the audit trail. */
@@ -20,6 +33,8 @@ export interface BatchOptions {
   by: Actor
   dryRun?: boolean | undefined
   invite?: boolean | undefined
+  /** Also invites those who still have their imported password, since they may never have known it. */
+  inviteAll?: boolean | undefined
 }
 
 const ATTEMPTS = 5
@@ -29,7 +44,7 @@ const LOST_RACE = new Set(['23505', '40P01'])
 const AT_ONCE = 2
 
 function createImportBatch(app: With<typeof NEEDS>) {
-  const { db, settings, bulkAccounts, bulkFactors, passwordHasher, enrolment } = app
+  const { db, settings, bulkAccounts, bulkFactors, memberships, passwordHasher, enrolment } = app
 
   async function toAccounts(fresh: Candidate[]): Promise<NewAccount[]> {
     const hashes = new Map<string, string>()
@@ -37,51 +52,81 @@ function createImportBatch(app: With<typeof NEEDS>) {
       fresh.filter(({ row }) => row.password),
       async ({ id, row }) => hashes.set(id, await passwordHasher.hash(row.password ?? '')),
     )
-    return fresh.map(({ id, email, row }) => ({
+    return fresh.map(({ id, email, names, row }) => ({
+      ...row.profile,
+      ...names,
       id,
       email,
-      verified: row.emailVerified,
+      verified: email !== null && row.emailVerified,
       status: row.status,
       hash: hashes.get(id) ?? row.passwordHash,
       kind: row.hashKind,
       created: row.createdAt?.toISOString(),
-      revoked: row.bindingRevoked,
+      binding: row.passwordBinding,
     }))
   }
 
   async function store(candidates: Candidate[], options: BatchOptions, attempt = 1): Promise<Verdict[]> {
     const credentialIds = candidates.flatMap(passkeysOf).map(({ credentialId }) => credentialId)
-    const { taken, existing } = await db.transaction(async (tx) => ({
+    const { taken, existing, refusals } = await db.transaction(async (tx) => ({
       // Passkeys are read first. Otherwise a user whom another import adds between the two reads would look new, and be
       // rejected because their own passkey is taken.
       taken: await bulkFactors.registered(tx, credentialIds),
-      existing: await bulkAccounts.findExisting(tx, candidates),
+      existing: await bulkAccounts.findExisting(tx, candidates, options.inviteAll),
+      refusals: await memberships.refusals(
+        tx,
+        candidates.map(({ member }) => member),
+      ),
     }))
-    const verdicts = candidates.map((candidate) =>
-      checkPasskeys(candidate, judge(candidate, existing.get(candidate.id)), settings.passkeyDomain, taken),
-    )
+    const verdicts = candidates.map((candidate, index) => {
+      const verdict = judge(candidate, existing.get(candidate.id), options.inviteAll)
+      const note = verdict.outcome !== 'rejected' && refusals[index]
+      if (note) verdict.remarks.push(remark(candidate.row, 'note', note.code, note.detail))
+      return checkPasskeys(candidate, verdict, settings.passkeyDomain, taken)
+    })
     const fresh = candidates.filter((_, index) => verdicts[index]?.outcome === 'imported')
     if (options.dryRun || fresh.length === 0) return verdicts
     const rows = await toAccounts(fresh)
     const owners = fresh.flatMap(({ id, row: { factors } }) => (factors?.length ? { id, factors } : []))
     try {
       await db.transaction(async (tx) => {
+        const ids = await memberships.resolve(
+          tx,
+          fresh.map(({ member }) => member),
+          options,
+        )
+        for (const [index, row] of rows.entries()) Object.assign(row, ids[index])
         await bulkAccounts.create(tx, rows, { actor: options.by.actor, from: options.from })
         await bulkFactors.create(tx, owners)
       })
       return verdicts
     } catch (error) {
-      if (attempt === ATTEMPTS || !LOST_RACE.has(Object(error).cause?.code)) throw error
+      if (attempt === ATTEMPTS || !(error instanceof NameRace || LOST_RACE.has(Object(error).cause?.code))) throw error
       return store(candidates, options, attempt + 1)
     }
+  }
+
+  /** The imported password keeps working until the link is used. The caller holds the subject's lock. */
+  async function inviteDespitePassword(tx: Transaction, subjectId: string, email: string, by: Actor): Promise<boolean> {
+    const account = await app.accounts.findForPassword(tx, subjectId)
+    if (account?.email !== email || !account.hashKind) return false
+    const token = await app.accountTokens.initialPassword.issue(tx, { subjectId, email })
+    await app.mailTo(tx, 'set_initial_password', account, undefined, { bulk: true, token })
+    await app.audit.record(tx, { kind: 'user_invited', subjectId, ...by })
+    return true
   }
 
   /**
    * Invites by id. `enrolment.invite` goes by email address, and would make a new account for a user who was just
    * deleted.
    */
-  async function invite({ id, email }: Candidate, by: Actor): Promise<boolean> {
-    return email !== null && db.transaction((tx) => enrolment.inviteSubject(tx, id, email, by, { bulk: true }))
+  async function invite({ id, email }: Candidate, { by, inviteAll }: BatchOptions): Promise<boolean> {
+    if (email === null) return false
+    return db.transaction(
+      async (tx) =>
+        (await enrolment.inviteSubject(tx, id, email, by, { bulk: true })) ||
+        (inviteAll === true && inviteDespitePassword(tx, id, email, by)),
+    )
   }
 
   return {
@@ -91,9 +136,10 @@ function createImportBatch(app: With<typeof NEEDS>) {
      */
     async run(candidates: Candidate[], options: BatchOptions): Promise<{ verdicts: Verdict[]; invited: number }> {
       const verdicts = candidates.length > 0 ? await store(candidates, options) : []
-      const guests = options.invite ? candidates.filter((_, index) => verdicts[index]?.invitable) : []
+      const guests =
+        options.invite || options.inviteAll ? candidates.filter((_, index) => verdicts[index]?.invitable) : []
       if (options.dryRun) return { verdicts, invited: guests.length }
-      const sent = await pLimit(AT_ONCE).map(guests, (guest) => invite(guest, options.by))
+      const sent = await pLimit(AT_ONCE).map(guests, (guest) => invite(guest, options))
       return { verdicts, invited: sent.filter(Boolean).length }
     },
   }

@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto'
 import { decorator, type With } from '../platform/decorator.ts'
 import { toProblem } from '../platform/errors.ts'
 import { type Candidate, createRowValidation } from './import/row-validation.ts'
-import type { Refusal, Row, SubjectRow } from './import/rows.ts'
+import type { Refusal, Row, SectionRow, SubjectRow } from './import/rows.ts'
 import type { BatchOptions } from './import-batch.ts'
 
 declare module '../platform/decorator.ts' {
@@ -27,8 +27,8 @@ const BATCH_ROWS = 2000
  * Derives the same id in every run, so that a row without one is recognised even after a change of address or a
  * deletion.
  */
-const idFor = (key: Buffer, email: string): string =>
-  `usr_${createHmac('sha256', key).update(email).digest().toString('hex', 0, 16)}`
+const idFor = (key: Buffer, name: string): string =>
+  `usr_${createHmac('sha256', key).update(name).digest().toString('hex', 0, 16)}`
 
 function createImporter({ db, importKey, bulkAccounts, importBatch, restoration, log }: With<typeof NEEDS>) {
   async function settle(batch: (Candidate | Refusal)[], totals: Totals, options: ImportOptions): Promise<void> {
@@ -50,7 +50,7 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
     async run(source: AsyncIterable<Row[]>, options: ImportOptions): Promise<Totals> {
       const totals: Totals = { imported: 0, unchanged: 0, rejected: 0, skipped: 0, invited: 0 }
       const key = await importKey.read(db.pool)
-      const validate = createRowValidation((email) => idFor(key, email))
+      const validate = createRowValidation((name) => idFor(key, name))
       const batch: (Candidate | Refusal)[] = []
       let writing: Promise<void> = Promise.resolve()
 
@@ -68,6 +68,15 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
         else batch.push({ kind: 'rejected', place, who: record.service?.name ?? record.id, ...outcome })
       }
 
+      async function restoreSection({ place, ...block }: SectionRow): Promise<void> {
+        const outcomes = await restoration.restoreSection(block, options.by, options.dryRun ?? false)
+        for (const { outcome, remark } of outcomes) {
+          if (remark) batch.push({ kind: outcome === 'rejected' ? outcome : 'note', place, ...remark })
+          // A rejection in the report is counted with its batch.
+          if (outcome !== 'rejected' || !remark) totals[outcome]++
+        }
+      }
+
       async function adopt(theirs: Buffer): Promise<void> {
         if (!options.dryRun) await db.transaction((tx) => importKey.adopt(tx, theirs))
       }
@@ -76,6 +85,7 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
         for await (const rows of source) {
           for (const row of rows) {
             if (row.kind === 'subject') await restore(row)
+            else if (row.kind === 'section') await restoreSection(row)
             else if (row.kind === 'import_key') await adopt(row.key)
             else if (batch.push(row.kind === 'user' ? validate(row) : row) >= BATCH_ROWS) await handOver()
           }

@@ -5,9 +5,22 @@ import accountExport from './exporter.ts'
 import importBatch from './import-batch.ts'
 import importKey from './import-key-store.ts'
 import importer from './importer.ts'
+import memberships from './memberships.ts'
 import restoration from './restoration.ts'
+import exportSections from './sections.ts'
 import snapshots from './snapshot-store.ts'
 
 export default {
-  plugins: [bulkAccounts, bulkFactors, importKey, snapshots, accountExport, importBatch, restoration, importer],
+  plugins: [
+    bulkAccounts,
+    bulkFactors,
+    importKey,
+    snapshots,
+    exportSections,
+    memberships,
+    accountExport,
+    importBatch,
+    restoration,
+    importer,
+  ],
 } satisfies Concern

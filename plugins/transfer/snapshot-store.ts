@@ -1,11 +1,12 @@
-import { and, desc, eq, gt, lte, type SQL, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, inArray, lte, type SQL, sql } from 'drizzle-orm'
 import type { PgColumn } from 'drizzle-orm/pg-core'
 import type { Transaction } from '../../db/connection.ts'
 import { accounts } from '../../schema/accounts.ts'
+import { auditEvents } from '../../schema/audit.ts'
 import { bindings, subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
-import { decorator } from '../platform/decorator.ts'
-import type { SubjectRecord } from './keyturn/export-format.ts'
+import { decorator, type With } from '../platform/decorator.ts'
+import type { RoleName, SubjectRecord } from './keyturn/export-format.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
@@ -13,17 +14,31 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const PAGE = 1000
+const NEEDS = ['roleStore'] as const
+
+/** The most records in one line of an export. */
+export const PAGE = 1000
+
+/** The names of roles and groups, by id. */
+interface Names {
+  roles: Map<number, RoleName>
+  groups: Map<number, string>
+}
 
 /** Each table is read by the same range of ids, so a late page costs what an early one does. */
-async function page(tx: Transaction, after: string): Promise<SubjectRecord[]> {
+async function page(tx: Transaction, after: string, names: Names): Promise<SubjectRecord[]> {
   const rows = await tx.select().from(subjects).where(gt(subjects.id, after)).orderBy(subjects.id).limit(PAGE)
   const last = rows.at(-1)?.id
   if (last === undefined) return []
   const inPage = (id: PgColumn): SQL | undefined => and(gt(id, after), lte(id, last))
   const records = new Map<string, SubjectRecord>()
-  for (const { id, type, status, createdAt } of rows)
-    records.set(id, { id, type, status, createdAt: createdAt.toISOString(), bindings: [] })
+  for (const { id, type, status, createdAt, roleIds, groupIds } of rows) {
+    const record: SubjectRecord = { id, type, status, createdAt: createdAt.toISOString(), bindings: [] }
+    records.set(id, record)
+    if (status === 'deleted') continue
+    if (roleIds.length > 0) record.roles = roleIds.flatMap((role) => names.roles.get(role) ?? [])
+    if (groupIds.length > 0) record.groups = groupIds.flatMap((group) => names.groups.get(group) ?? [])
+  }
 
   const history = await tx.select().from(bindings).where(inPage(bindings.subjectId)).orderBy(desc(bindings.version))
   for (const { subjectId, provider, providerSubject, state } of history) {
@@ -32,9 +47,9 @@ async function page(tx: Transaction, after: string): Promise<SubjectRecord[]> {
       newest?.push({ provider, providerSubject, state })
   }
   for (const row of await tx.select().from(accounts).where(inPage(accounts.subjectId))) {
-    const { subjectId, email, emailVerified, passwordHash, hashKind } = row
+    const { subjectId, usernameKey: _key, credentialVersion: _version, ...account } = row
     const record = records.get(subjectId)
-    if (record && email) record.account = { email, emailVerified, passwordHash, hashKind, factors: [] }
+    if (record) record.account = { ...account, factors: [] }
   }
   const services = await tx
     .select({ service: serviceAccounts, secret: serviceSecrets })
@@ -57,15 +72,32 @@ async function page(tx: Transaction, after: string): Promise<SubjectRecord[]> {
 }
 
 /** Reads and restores whole subjects, with their rows from every store, in the form of the export. */
-function createSnapshots() {
+function createSnapshots({ roleStore }: With<typeof NEEDS>) {
   return {
-    /** Every subject as of one moment. It must be the first use of `tx`. */
-    async *subjects(tx: Transaction): AsyncGenerator<SubjectRecord[]> {
+    /** Makes all that `tx` reads be of one moment. It must be the first use of `tx`. */
+    async freeze(tx: Transaction): Promise<void> {
       await tx.execute(sql`set transaction isolation level repeatable read, read only`)
       // The transaction may sit idle while a slow reader takes the export. It locks no rows, so it needs no timeout.
       await tx.execute(sql`set local idle_in_transaction_session_timeout = 0`)
-      for (let records = await page(tx, ''); records.length > 0; records = await page(tx, records.at(-1)?.id ?? ''))
-        yield records
+    },
+
+    async *subjects(tx: Transaction): AsyncGenerator<SubjectRecord[]> {
+      const all = await roleStore.readAll(tx)
+      const names: Names = {
+        roles: new Map(all.roles.map(({ id, name, appId }) => [id, { name, appId }])),
+        groups: new Map(all.groups.map(({ id, name }) => [id, name])),
+      }
+      let records = await page(tx, '', names)
+      for (; records.length > 0; records = await page(tx, records.at(-1)?.id ?? '', names)) yield records
+    },
+
+    /** The roles or groups that this database has or once had. Only the audit trail remembers a deleted one. */
+    namesEverUsed(tx: Transaction, of: 'role' | 'group'): Promise<RoleName[]> {
+      const { kind, detail } = auditEvents
+      return tx
+        .select({ name: sql<string>`${detail} ->> ${of}::text`, appId: sql<string | null>`${detail} ->> 'app'` })
+        .from(auditEvents)
+        .where(inArray(kind, [`${of}_created`, `${of}_deleted`]))
     },
 
     /** Secrets keep their ids and expiry times, so a rotation that is under way continues. */
@@ -86,4 +118,4 @@ function createSnapshots() {
   }
 }
 
-export default decorator('snapshots', [], createSnapshots)
+export default decorator('snapshots', NEEDS, createSnapshots)

@@ -11,7 +11,7 @@ t.test('the exit status tells clean from rejected from stopped', async (t) => {
   t.match(await run('a@x.org\n', 'csv', '--invite'), { status: 0, stdout: /1 imported.*1 invited/ })
 
   const hostile = await run({ users: [{ username: '\u001b[2J\u009b\u202e\nforged' }] }, 'keycloak')
-  t.match(hostile, { status: 2, stdout: /user 1 \(\\u001b\[2J\\u009b\\u202e\\u000aforged\): rejected, no_email/ })
+  t.match(hostile, { status: 2, stdout: /user 1 \(\\u001b\[2J\\u009b\\u202e\\u000aforged\): rejected, bad_value/ })
 
   const users = [person('b', { emailVerified: true }), person('c')]
   const whole = JSON.stringify({ realm: 'r', enabled: true, verifyEmail: false, users })

@@ -17,18 +17,27 @@ t.test('the users of a real Keycloak keep their password and id', { skip }, asyn
     t.match(passwordHash, /^\$argon2id\$v=19\$m=19456,t=2,p=1\$/)
     t.equal(hashKind, null)
   }
-  const { report } = await importFile(k, 'keycloak', join(samples, 'flat-credentials-no-emails-realm.json'))
-  t.same(report, ['1 no_email', '2 no_email', '3 no_email'])
+  const flat = join(samples, 'flat-credentials-no-emails-realm.json')
+  t.has(await importFile(k, 'keycloak', flat), { imported: 3, rejected: 0 })
+  for (const username of ['admin', 'alice', 'jdoe'])
+    t.match((await k.post('/auth/login', { username, password: username })).json(), { accessToken: String }, username)
 })
 
-t.test('of the users of Devise and Laravel, only the plain ones sign in', { skip }, async (t) => {
+t.test('of the users of other systems, only the plain ones sign in on their password', { skip }, async (t) => {
   const k = await startApp(t)
-  for (const source of ['devise', 'laravel']) {
-    await importFile(k, 'csv', join(samples, '../import', `${source}.csv`))
-    for (const name of ['plain', 'locked', 'otp']) {
-      const email = `${name}@${source}.example`
-      const status = (await k.login({ email, password: 'copper lantern by the ferry' })).statusCode
-      t.equal(status, name === 'plain' ? 200 : 401, email)
-    }
+  const login = async (email) => (await k.login({ email, password: 'copper lantern by the ferry' })).json()
+  for (const [file, id, imported] of [
+    ['devise.csv', '1', 2],
+    ['laravel.csv', '11', 1],
+    ['django.csv', '21', 3],
+    ['clerk.csv', 'user_31', 2],
+    ['auth0.ndjson', 'auth0|65a1f0c2d4e5b6a7c8d90041', 1],
+  ] as const) {
+    const domain = `${file.split('.')[0]}.example`
+    t.has(await importFile(k, 'csv', join(samples, '../import', file)), { imported }, file)
+    t.equal(claimsOf((await login(`plain@${domain}`)).accessToken).sub, id)
+    for (const name of ['locked', 'inactive', 'otp', 'none']) t.notOk((await login(`${name}@${domain}`)).accessToken)
   }
+  t.same(await k.query('select subject_id from keyturn.totp'), [{ subject_id: 'user_32' }])
+  t.has(await k.app.accounts.findById(k.app.db.pool, '23'), { username: 'social', passwordHash: null })
 })

@@ -7,15 +7,15 @@ for (const embedded of new Set([true, !process.env.TEST_DATABASE_URL])) {
     const k = await startApp(t, { embedded })
     const credentials = [credential(PASSWORD)]
     const users = [
-      person('ann', { credentials, realmRoles: ['admin'], requiredActions: ['UPDATE_PASSWORD'] }),
+      person('ann', { credentials, realmRoles: ['admin'] }),
       person('off', { credentials, enabled: false }),
-      person('plain', { credentials: [{ type: 'password', value: PASSWORD, temporary: true }] }),
+      person('plain', { credentials: [{ type: 'password', value: PASSWORD }] }),
       person('twin', { email: 'ANN@example.com' }),
       person('ann', { email: 'other@example.com' }),
       person('otp', { credentials: [...credentials, { type: 'otp' }] }),
       person('otp2', { email: 'otp@example.com', credentials }),
       person('costly', { credentials: [credential(PASSWORD, 2e9)] }),
-      { username: 'nobody' },
+      { firstName: 'Nobody' },
       { serviceAccountClientId: 'job' },
       person('x', { id: 'x@example.com' }),
       person('y', { id: 'y\r\nX-Admin: 1' }),
@@ -31,7 +31,7 @@ for (const embedded of new Set([true, !process.env.TEST_DATABASE_URL])) {
     t.has(dry, { imported: 3, rejected: 11, skipped: 1 })
     t.equal(
       dry.report.join(', '),
-      '1 roles, 1 required_actions, 3 temporary_password, 4 duplicate, 5 duplicate, 6 second_factor, 7 duplicate, ' +
+      '1 roles, 4 duplicate, 5 duplicate, 6 second_factor, 7 duplicate, ' +
         '8 unusable_hash, 9 no_email, 10 machine_account, 11 invalid_id, 12 invalid_id, 13 id_reserved, ' +
         '14 email_taken, 15 bad_value',
     )
@@ -52,7 +52,7 @@ t.test('a second run overwrites nothing and revives nobody', async (t) => {
   await db.transaction(async (tx) => {
     const idOf = async (name) => (await accounts.findByName(tx, `${name}@x.org`)).subjectId
     for (const subjectId of ['a', await idOf('b')]) {
-      await accounts.setEmail(tx, subjectId, `${subjectId}@new.org`)
+      await accounts.update(tx, subjectId, { email: `${subjectId}@new.org` })
       await audit.record(tx, { kind: 'email_changed', subjectId })
     }
     for (const id of ['c', await idOf('d'), native.id]) {

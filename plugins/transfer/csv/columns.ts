@@ -3,10 +3,18 @@ import { BadFile, type ReaderOptions } from '../import/rows.ts'
 /** The header names that each column is known by, in lower case and with only their letters and digits. */
 const NAMES = {
   id: 'id userid uuid uid sub subjectid',
-  email: 'email emails mail emailaddress emailaddresses mailaddress useremail primaryemail emailadresse',
+  email:
+    'email emails mail emailaddress emailaddresses mailaddress useremail primaryemail primaryemailaddress emailadresse',
+  username: 'username loginname userlogin preferredusername benutzername',
+  name: 'name fullname displayname',
+  givenName: 'givenname firstname forename vorname',
+  familyName: 'familyname lastname surname nachname',
+  locale: 'locale language lang preferredlanguage',
   hash: 'encryptedpassword passwordhash hashedpassword passworddigest password hash',
   verified: 'emailverified verified isverified emailconfirmed emailconfirmedat emailverifiedat confirmedat',
-  createdAt: 'createdat created',
+  verifiedAddresses: 'verifiedemailaddresses',
+  hasher: 'passwordhasher',
+  createdAt: 'createdat created datejoined',
   deleted: 'deletedat deleted isdeleted',
   anonymous: 'isanonymous anonymous',
   banned: 'banned isbanned',
@@ -18,8 +26,10 @@ const NAMES = {
   bannedUntil: 'banneduntil lockeduntil suspendeduntil lockoutend',
   banExpires: 'banexpires',
   secondFactor: 'twofactorenabled mfaenabled totpenabled totp 2fa otprequiredforlogin twofactorconfirmedat',
-  factorSecret: 'twofactorsecret twofactorrecoverycodes totpsecret otpsecret encryptedotpsecret',
-  role: 'role roles',
+  factorSecret: 'twofactorsecret twofactorrecoverycodes otpsecret encryptedotpsecret multifactor',
+  totpSecret: 'totpsecret',
+  roles: 'role roles rolename rolenames userrole userroles',
+  groups: 'group groups groupname groupnames usergroup usergroups',
   provider: 'providerid',
 }
 
@@ -35,12 +45,25 @@ export interface Columns {
   demandsConfirmation: boolean
 }
 
-/** Columns that may appear more than once. Any one of them is enough to restrict a user, so they cannot contradict. */
-const REPEATABLE = new Set<Column>(['deleted', 'disabled', 'enabled', 'bannedUntil', 'secondFactor', 'factorSecret'])
+/** Columns that keep nobody out, so a row may end before them. Of several, the first with a value counts, or all lists. */
+export const DESCRIPTIVE: Column[] = ['name', 'givenName', 'familyName', 'locale', 'roles', 'groups']
+
+/** Columns that may appear more than once. Any one that restricts a user is enough, so they cannot contradict. */
+const REPEATABLE = new Set<Column>([
+  ...DESCRIPTIVE,
+  'deleted',
+  'disabled',
+  'enabled',
+  'bannedUntil',
+  'secondFactor',
+  'factorSecret',
+])
 
 /** If a file has the column named by a key, the columns that match its pattern are redundant. */
 const OVERRULED = {
   emailconfirmedat: /^confirmedat$/,
+  verifiedemailaddresses: /^unverifiedemailaddresses$/,
+  username: /^(loginname|userlogin|preferredusername)$/,
   banned: /^banreason$/,
   lockedat: /^unlocktoken$/,
   lockoutend: /^lockoutenabled$/,
@@ -120,7 +143,13 @@ export function readHeader(file: string, header: string[], line: number, options
   const supabase =
     header.some((name) => SUPABASE.test(keyOf(name))) ||
     ['encryptedpassword', 'banneduntil'].every((key) => header.some((name) => sameColumn(name, key)))
-  if (supabase && !columns.secondFactor && !columns.factorSecret && !options.withoutSecondFactors) {
+  if (
+    supabase &&
+    !columns.secondFactor &&
+    !columns.factorSecret &&
+    !columns.totpSecret &&
+    !options.withoutSecondFactors
+  ) {
     throw refuse(
       'it looks like auth.users of Supabase, which keeps second factors in auth.mfa_factors. Add two_factor_enabled ' +
         'with the query in docs/guides/moving-from-keycloak.md or, if nobody has a second factor, add --without-second-factors.',

@@ -1,13 +1,15 @@
 import { chunksOf } from '../import/file-chunks.ts'
 import { BadFile, type Reader, type ReaderOptions, type Row } from '../import/rows.ts'
 import { ownersFirst } from '../import/unverified.ts'
-import { sameColumn } from './columns.ts'
+import { type Column, DESCRIPTIVE, sameColumn } from './columns.ts'
+import { holdsJsonLines, jsonLayout, jsonRecords } from './json-lines.ts'
 import { findLayout, isAddress, type Layout } from './layout.ts'
 import { type CsvRecord, recordsOf } from './records.ts'
 import { cellOf, csvUser } from './user.ts'
 
 async function layoutOf(file: string, options: ReaderOptions): Promise<Layout> {
-  for await (const start of chunksOf(file)) return findLayout(file, start, options)
+  for await (const start of chunksOf(file))
+    return holdsJsonLines(start) ? jsonLayout(file, options) : findLayout(file, start, options)
   throw new BadFile(file, 'the file is empty.')
 }
 
@@ -15,7 +17,10 @@ async function layoutOf(file: string, options: ReaderOptions): Promise<Layout> {
  * Says why a row's cells may not line up with the header. Such a row is rejected, since a missing cell might hold a
  * ban.
  */
-function misshapen({ cells, line, lastLine }: CsvRecord, { header, columns, delimiter }: Layout): string | undefined {
+function misshapen(
+  { cells, line, lastLine }: CsvRecord,
+  { header, columns, delimiter = ',' }: Layout,
+): string | undefined {
   const width = header.length || (columns.email?.[0] ?? 0) + 1
   const holdsRow = (text: string): boolean =>
     text.split(delimiter).length >= width && text.split(delimiter).some(isAddress)
@@ -26,15 +31,17 @@ function misshapen({ cells, line, lastLine }: CsvRecord, { header, columns, deli
     cells.length > width
       ? cells.slice(width).some((cell) => cell.trim())
       : cells.length < width &&
-        Object.values(columns)
-          .flat()
-          .some((index) => index >= cells.length)
+        Object.entries(columns).some(
+          ([column, indexes]) =>
+            !DESCRIPTIVE.includes(column as Column) && indexes.some((index) => index >= cells.length),
+        )
   return wrong ? `The row has ${cells.length} cells, where ${width} are expected.` : undefined
 }
 
 function rowOf(file: string, record: CsvRecord, layout: Layout, options: ReaderOptions): Row | undefined {
   const { cells, index, line } = record
   const place = { file, unit: 'line', row: line } as const
+  if (record.unreadable) return { kind: 'rejected', place, code: 'bad_row', detail: record.unreadable }
   if (index < layout.preamble) {
     const who = cells.find(isAddress)
     if (who) return { kind: 'rejected', place, who, code: 'bad_row', detail: 'The row is above the header.' }
@@ -54,7 +61,9 @@ async function* readFile(file: string, layout: Layout, options: ReaderOptions): 
   // A Better Auth export has a row for each provider of a user. The file is read twice, so that rows with a password
   // come first.
   for (const social of layout.columns.provider === undefined ? [false] : [false, true]) {
-    for await (const records of recordsOf(file, layout.delimiter)) {
+    for await (const records of layout.delimiter
+      ? recordsOf(file, layout.delimiter)
+      : jsonRecords(file, layout.header)) {
       const last = records.at(-1)
       const cut = last?.unterminated && last.cells.length < layout.header.length && last.cells.join('').trim()
       yield records

@@ -11,6 +11,8 @@ export interface CsvRecord {
   lastLine: number
   /** The file ends here, with no line break. */
   unterminated: boolean
+  /** Why the line has no cells. */
+  unreadable?: string
 }
 
 export async function* recordsOf(file: string, delimiter: string): AsyncGenerator<CsvRecord[]> {

@@ -1,13 +1,17 @@
-import { readForeignHash } from '../../password/foreign-hashes.ts'
+import { type ParsedHash, readForeignHash } from '../../password/foreign-hashes.ts'
+import { fromBase32 } from '../import/base32.ts'
 import { BadCell, holdsSomething, readFlag, readFlagOrMoment, readMoment } from '../import/cells.ts'
 import type { Note, Place, ReaderOptions, Row, UserRow } from '../import/rows.ts'
 import { untilConfirmed } from '../import/unverified.ts'
+import type { TotpRecord } from '../keyturn/export-format.ts'
 import type { Column } from './columns.ts'
 import type { Layout } from './layout.ts'
+import { readList } from './lists.ts'
+import { readProfile } from './profile.ts'
 
 const NOTHING = /^(null|\\N|nil|none|nan|n\/a|#n\/a|na|-)?$/i
-/** The default roles that Supabase and Better Auth give to every user. */
-const STOCK_ROLE = /^(authenticated|user)$/
+/** Clerk has more, and some of them look like these but are made in another way. */
+const HASHERS = /^(bcrypt|argon2id?|pbkdf2_sha256_django)$/i
 
 /** What a spreadsheet makes of a number: 1001.0, 1.23457E+11 or 1.001.000. Digits may be lost, so it is not undone. */
 const REWRITTEN_NUMBER = /^-?(\d+[.,]\d+(e[+-]?\d+)?|\d+e\+\d+|\d{1,3}([., ]\d{3})+([.,]\d+)?)$/i
@@ -20,6 +24,28 @@ function cellAt(record: string[], index: number | undefined): string | undefined
 export const cellOf = (record: string[], layout: Layout, column: Column): string | undefined =>
   cellAt(record, layout.columns[column]?.[0])
 
+function readHash(hash: string | undefined, hasher: string | undefined): ParsedHash | object {
+  // Django marks an account that has no password with a leading `!`.
+  if (!hash || hash.startsWith('!')) return {}
+  if (!hasher || HASHERS.test(hasher)) return readForeignHash(hash)
+  return { problem: 'is by a hasher other than bcrypt, argon2i, argon2id and pbkdf2_sha256_django' }
+}
+
+/** Only Clerk is known to export a plain secret, with the usual parameters. Other systems encrypt theirs. */
+function clerkTotp(secret: string | undefined, { columns }: Layout): TotpRecord | undefined {
+  const key = secret && columns.hasher ? fromBase32(secret) : undefined
+  if (!key || key.length < 10 || key.length > 256) return undefined
+  return {
+    kind: 'totp',
+    secret: key.toString('base64'),
+    algorithm: 'SHA1',
+    digits: 6,
+    period: 30,
+    lastStep: 0,
+    failures: 0,
+  }
+}
+
 function readUser(record: string[], layout: Layout, place: Place, { dateOrder, unverified }: ReaderOptions): Row {
   const cell = (column: Column): string | undefined => cellOf(record, layout, column)
   const name = (column: Column): string => layout.header[layout.columns[column]?.[0] ?? 0] ?? column
@@ -29,7 +55,7 @@ function readUser(record: string[], layout: Layout, place: Place, { dateOrder, u
   const ahead = (column: Column): boolean =>
     any(column, (value, name) => value === 'infinity' || Number(readMoment(value, name, dateOrder)) > Date.now())
 
-  const [id, email, hash, role, provider] = [cell('id'), cell('email'), cell('hash'), cell('role'), cell('provider')]
+  const [id, email, provider] = [cell('id'), cell('email'), cell('provider')]
   const status = cell('status')?.toLowerCase() ?? 'active'
   if (!/^(active|enabled|disabled|inactive|banned|blocked|suspended|locked|deleted)$/.test(status)) {
     throw new BadCell(`${name('status')} must be active, disabled or deleted.`)
@@ -45,12 +71,12 @@ function readUser(record: string[], layout: Layout, place: Place, { dateOrder, u
     const notes = [{ code: 'deleted', detail: 'Deleted in the source: only the id is kept, so that nobody gets it.' }]
     return { kind: 'user', place, id, emailVerified: false, status: 'deleted', notes }
   }
-  const password = hash ? readForeignHash(hash) : {}
+  const password = readHash(cell('hash'), cell('hasher'))
   if ('problem' in password) {
     return {
       kind: 'rejected',
       place,
-      who: email ?? id,
+      who: email ?? cell('username') ?? id,
       code: 'unusable_hash',
       detail: `The password hash ${password.problem}.`,
     }
@@ -66,27 +92,35 @@ function readUser(record: string[], layout: Layout, place: Place, { dateOrder, u
 
   const notes: Note[] = []
   if (bannedForNow) notes.push({ code: 'disabled', detail: 'The ban does not end by itself here.' })
-  if (role && !STOCK_ROLE.test(role)) notes.push({ code: 'roles', detail: `Roles do not move: ${role}.` })
   if (provider && provider !== 'credential') {
     notes.push({
       code: 'federated_identity',
       detail: `Signing in through another provider does not move: ${provider}.`,
     })
   }
+  const proven = readList(cell('verifiedAddresses'), name('verifiedAddresses')).map((address) => address.toLowerCase())
+  if (proven.some((address) => address !== email?.toLowerCase()))
+    notes.push({ code: 'other_addresses', detail: 'Only the primary address moves.' })
+  const totp = clerkTotp(cell('totpSecret'), layout)
+  const stranded =
+    any('factorSecret', holdsSomething) || (!totp && (flag('secondFactor') || any('totpSecret', holdsSomething)))
   const row: UserRow = {
     kind: 'user',
     place,
     id,
     email,
-    emailVerified: flag('verified'),
+    emailVerified: flag('verified') || proven.includes(email?.toLowerCase() ?? ''),
     status: disabled ? 'disabled' : 'active',
     createdAt: readMoment(cell('createdAt'), name('createdAt'), dateOrder),
-    strandedFactors: flag('secondFactor') || any('factorSecret', holdsSomething) ? ['otp'] : undefined,
+    factors: totp && [totp],
+    strandedFactors: stranded ? ['otp'] : undefined,
     notes,
+    ...readProfile(record, layout, notes),
     ...password,
   }
   if (unverified ? unverified === 'reset' : layout.demandsConfirmation) return untilConfirmed(row)
-  if (!unverified && layout.columns.verified && !row.emailVerified && hash && !disabled) {
+  const saysWho = layout.columns.verified ?? layout.columns.verifiedAddresses
+  if (!unverified && saysWho && email && !row.emailVerified && row.passwordHash && !disabled) {
     const detail = 'Can sign in with an unverified address. If the source refused that, add --unverified reset.'
     notes.push({ code: 'unverified', detail })
   }
@@ -98,6 +132,7 @@ export function csvUser(record: string[], layout: Layout, place: Place, options:
     return readUser(record, layout, place, options)
   } catch (error) {
     if (!(error instanceof BadCell)) throw error
-    return { kind: 'rejected', place, who: cellOf(record, layout, 'email'), code: 'bad_value', detail: error.message }
+    const who = cellOf(record, layout, 'email') ?? cellOf(record, layout, 'username')
+    return { kind: 'rejected', place, who, code: 'bad_value', detail: error.message }
   }
 }

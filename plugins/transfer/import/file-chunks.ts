@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs'
+import { StringDecoder } from 'node:string_decoder'
 import { BadFile } from './rows.ts'
 
 /** The most that one row or one user may take in a file. Parsed, it can need thirty times as much memory. */
@@ -19,4 +20,18 @@ export async function* chunksOf(file: string): AsyncGenerator<Buffer> {
     const { code = '', message } = error as NodeJS.ErrnoException
     throw new BadFile(file, COMPLAINTS[code] ?? message)
   }
+}
+
+/** Unlike `readline`, it gives up on a huge file that has no line breaks: a line of over `max` characters is the last. */
+export async function* linesOf(file: string, max: number): AsyncGenerator<string> {
+  const decoder = new StringDecoder()
+  let rest = ''
+  for await (const chunk of chunksOf(file)) {
+    const lines = decoder.write(chunk).split('\n')
+    lines[0] = rest + lines[0]
+    rest = lines.pop() ?? ''
+    yield* lines
+    if (rest.length > max) break
+  }
+  yield rest
 }

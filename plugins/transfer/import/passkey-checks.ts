@@ -11,8 +11,8 @@ export const passkeysOf = ({ row }: Candidate): PasskeyRecord[] =>
  */
 export function checkPasskeys(candidate: Candidate, verdict: Verdict, domain: string, taken: Set<string>): Verdict {
   const passkeys = passkeysOf(candidate)
-  if (verdict.outcome !== 'imported' || passkeys.length === 0) return verdict
-  if (passkeys.some(({ credentialId }) => taken.has(credentialId))) {
+  if (verdict.outcome === 'rejected' || passkeys.length === 0) return verdict
+  if (verdict.outcome === 'imported' && passkeys.some(({ credentialId }) => taken.has(credentialId))) {
     const refusal = remark(candidate.row, 'rejected', 'passkey_taken', 'Another account here has one of its passkeys.')
     return { outcome: 'rejected', remarks: [refusal], invitable: false }
   }

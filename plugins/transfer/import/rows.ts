@@ -1,4 +1,4 @@
-import type { FactorRecord, SubjectRecord } from '../keyturn/export-format.ts'
+import type { FactorRecord, Memberships, Profile, SectionBlock, SubjectRecord } from '../keyturn/export-format.ts'
 
 /** Where a row is: enough for an operator to find it again. */
 export interface Place {
@@ -15,14 +15,16 @@ export interface Note {
   detail: string
 }
 
-/** A user, in the form that every reader produces. Row validation checks the id and normalises the email address. */
-export interface UserRow {
+/** A user, in the form that every reader produces. Row validation checks the id, the address and the names. */
+export interface UserRow extends Memberships {
   kind: 'user'
   place: Place
-  /** If it is absent, it is derived from the email address. */
+  /** From Keyturn's own export, whose accounts need neither an address nor a username, and may hold any role. */
+  native?: boolean | undefined
+  /** If it is absent, it is derived from the email address, or else from the username. */
   id?: string | undefined
-  /** Only a `deleted` row may lack it. */
   email?: string | undefined
+  profile?: Profile | undefined
   emailVerified: boolean
   /** A `deleted` row only reserves its id. No email address or password is stored for it. */
   status: 'active' | 'disabled' | 'deleted'
@@ -32,8 +34,8 @@ export interface UserRow {
   /** A plain-text password, as in hand-written Keycloak realms. It is hashed before it is stored. */
   password?: string | undefined
   createdAt?: Date | undefined
-  /** The password binding was revoked. */
-  bindingRevoked?: boolean | undefined
+  /** Active if it is absent. */
+  passwordBinding?: 'active' | 'revoked' | 'none' | undefined
   /** Stored in the transaction that makes the account, and never afterwards. */
   factors?: FactorRecord[] | undefined
   /**
@@ -76,7 +78,12 @@ export interface ImportKeyRow {
   key: Buffer
 }
 
-export type Row = UserRow | SubjectRow | ImportKeyRow | Refusal
+export interface SectionRow extends SectionBlock {
+  kind: 'section'
+  place: Place
+}
+
+export type Row = UserRow | SubjectRow | SectionRow | ImportKeyRow | Refusal
 
 export interface ReaderOptions {
   /** Which realm of a Keycloak export to read. */

@@ -10,7 +10,7 @@ import type { Reader, ReaderOptions, Row, UserRow } from './rows.ts'
  */
 export function untilConfirmed(row: UserRow): UserRow {
   const { password, passwordHash, hashKind: _, ...rest } = row
-  if (row.emailVerified || !(password ?? passwordHash)) return row
+  if (!row.email || row.emailVerified || !(password ?? passwordHash)) return row
   const detail =
     'The address was never confirmed, so the password does not move. A reset or an invitation lets them in.'
   return { ...rest, notes: [...(row.notes ?? []), { code: 'unconfirmed', detail }] }
@@ -41,9 +41,17 @@ async function findOwners(source: AsyncIterable<Row[]>): Promise<ReturnType<type
   return owners
 }
 
+/** The addresses that a row would take without having proved them: its own if unverified, and a username of that form. */
+function claimsOf({ email, emailVerified, profile }: UserRow): string[] {
+  const claims = email && !emailVerified ? [email] : []
+  const username = profile?.username
+  if (username?.includes('@') && String(printOf(username)) !== String(printOf(email))) claims.push(username)
+  return claims
+}
+
 /**
- * Wraps a reader so that an unverified row is rejected if a verified row anywhere has the same email address. To find
- * those, the files are read a second time when the first unverified row appears.
+ * Wraps a reader so that a row is rejected if it claims an address that a verified row anywhere has. To find those, the
+ * files are read a second time when the first claim appears.
  */
 export function ownersFirst(read: Reader): Reader {
   return async function* (paths: string[], options: ReaderOptions) {
@@ -51,7 +59,8 @@ export function ownersFirst(read: Reader): Reader {
     for await (const rows of read(paths, options)) {
       const settled: Row[] = []
       for (const row of rows) {
-        if (row.kind !== 'user' || row.emailVerified || !row.email) {
+        const claims = row.kind === 'user' ? claimsOf(row) : []
+        if (row.kind !== 'user' || claims.length === 0) {
           settled.push(row)
           continue
         }
@@ -61,8 +70,10 @@ export function ownersFirst(read: Reader): Reader {
           yield settled.splice(0)
           owners = await findOwners(read(paths, options))
         }
-        const print = printOf(row.email)
-        const owner = print && owners.find(print)
+        const owner = claims
+          .map(printOf)
+          .map((print) => print && owners?.find(print))
+          .find(Boolean)
         settled.push(owner ? duplicate(row, 'address', owner, ', and not verified in this row') : row)
       }
       yield settled

@@ -1,18 +1,21 @@
 import { type Candidate, remark } from './row-validation.ts'
 import type { Refusal } from './rows.ts'
 
-/** What the database holds under a candidate's id and address. */
+/** What the database holds under a candidate's id, address and username. */
 export interface Existing {
-  /** Null, like the subject's other fields, if the id is free and only the email address is taken. */
+  /** Null, like the subject's other fields, if the id is free and only a name is taken. */
   status: string | null
   type: string | null
-  /** The subject's address now. */
-  email: string | null
+  hasAccount: boolean
+  /** The account has the row's address. For a row without one, it has the row's username, or like the row has none. */
+  sameName: boolean
+  /** Some account has the row's address, as its address or as its username. */
+  emailOwner: 'address' | 'username' | null
   /** The subject came by import. */
   imported: boolean
-  changedAddress: boolean
+  renamed: boolean
   deletedHere: boolean
-  /** Has no password, and was never sent a link to set one. */
+  /** Has no password (or, for `inviteAll`, still the imported one), and was never sent a link to set one. */
   uninvited: boolean
 }
 
@@ -23,13 +26,17 @@ export interface Verdict {
 }
 
 /** Decides what happens to a row, in a dry run as in a real one. An import never changes an existing account. */
-export function judge({ row, email }: Candidate, existing: Existing | undefined): Verdict {
+export function judge(
+  { row, email, names, member }: Candidate,
+  existing: Existing | undefined,
+  inviteAll = false,
+): Verdict {
   const hasPassword = Boolean(row.passwordHash ?? row.password)
-  const invitable = row.status === 'active' && !row.bindingRevoked && !hasPassword
-  if (!existing) {
-    const remarks = (row.notes ?? []).map(({ code, detail }) => remark(row, 'note', code, detail))
-    return { outcome: 'imported', remarks, invitable }
-  }
+  const mayUsePassword = row.status === 'active' && (row.passwordBinding ?? 'active') === 'active'
+  const invitable = email !== null && mayUsePassword && (!hasPassword || (inviteAll && Boolean(row.hashKind)))
+  // What did not move is listed in every run, so that the report can be had again after the import.
+  const notes = (row.notes ?? []).map(({ code, detail }) => remark(row, 'note', code, detail))
+  if (!existing) return { outcome: 'imported', remarks: notes, invitable }
   const rejected = (code: string, detail: string): Verdict => ({
     outcome: 'rejected',
     remarks: [remark(row, 'rejected', code, detail)],
@@ -37,14 +44,20 @@ export function judge({ row, email }: Candidate, existing: Existing | undefined)
   })
   const unchanged = (detail?: string): Verdict => ({
     outcome: 'unchanged',
-    remarks: detail ? [remark(row, 'note', 'differs_here', detail)] : [],
-    invitable: invitable && existing.status === 'active' && existing.uninvited && existing.email === email,
+    remarks: detail ? [...notes, remark(row, 'note', 'differs_here', detail)] : notes,
+    invitable: invitable && existing.status === 'active' && existing.uninvited && existing.sameName,
   })
 
   if (existing.status === null) {
-    // A row with only an email address is satisfied by the existing account. Any other would lose its id, password,
-    // factor or ban.
-    if (row.id === undefined && invitable && !row.factors?.length) return unchanged()
+    if (!existing.emailOwner)
+      return rejected('username_taken', 'Another account here has this username, or has it as its address.')
+    if (existing.emailOwner === 'username')
+      return rejected('email_taken', 'Another account here has this address as its username.')
+    // A row with little but an email address is satisfied by the existing account. Any other would lose its id,
+    // username, password, factor, roles or ban.
+    const brings =
+      row.id ?? names.username ?? (hasPassword || row.factors?.length || member.roles?.length || member.groups?.length)
+    if (mayUsePassword && !brings) return unchanged()
     return rejected('email_taken', 'Another account here has this address.')
   }
   if (existing.status === 'deleted') {
@@ -52,13 +65,14 @@ export function judge({ row, email }: Candidate, existing: Existing | undefined)
     if (existing.imported && existing.deletedHere) return unchanged('Deleted here since its import, and stays so.')
     return rejected('id_reserved', 'The id is that of a deleted account.')
   }
-  if (existing.type !== 'user' || existing.email === null) {
+  if (existing.type !== 'user' || !existing.hasAccount) {
     return rejected('id_reserved', 'The id belongs to a service or to the legacy user.')
   }
   if (row.status === 'deleted') return rejected('id_taken', 'Deleted in the source, but the id has an account here.')
-  if (existing.email !== email) {
-    if (existing.imported && existing.changedAddress) return unchanged('The address was changed here, and stays so.')
-    return rejected('id_taken', 'An account with another address has this id.')
+  if (!existing.sameName) {
+    const name = email === null ? 'username' : 'address'
+    if (existing.imported && existing.renamed) return unchanged(`The ${name} was changed here, and stays so.`)
+    return rejected('id_taken', `An account with another ${name} has this id.`)
   }
   const lifted = row.status === 'disabled' && existing.status === 'active'
   return unchanged(lifted ? 'Disabled in the source, but active here.' : undefined)

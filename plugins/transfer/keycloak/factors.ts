@@ -1,5 +1,5 @@
-import { Secret } from 'otpauth'
 import type { Fields } from '../../platform/json.ts'
+import { fromBase32 } from '../import/base32.ts'
 import type { Note } from '../import/rows.ts'
 import type { TotpRecord } from '../keyturn/export-format.ts'
 import { isPlaceholder, scalar, unwrap } from './password.ts'
@@ -13,8 +13,7 @@ const within = (value: number, min: number, max: number): boolean =>
 function keyOf(value: unknown, encoding: unknown): Buffer | undefined {
   if (typeof value !== 'string' || isPlaceholder(value)) return undefined
   if (!encoding) return Buffer.from(value)
-  const readable = scalar(encoding)?.toUpperCase() === 'BASE32' && /^[a-z2-7 ]+=*$/i.test(value)
-  return readable ? Buffer.from(Secret.fromBase32(value).bytes) : undefined
+  return scalar(encoding)?.toUpperCase() === 'BASE32' ? fromBase32(value) : undefined
 }
 
 /**

@@ -1,5 +1,6 @@
 import { type Fields, isFields } from '../../platform/json.ts'
 import { BadCell, readFlag, readMoment } from '../import/cells.ts'
+import { foreignProfile } from '../import/profile.ts'
 import type { Note, Place, Row, UserRow } from '../import/rows.ts'
 import { untilConfirmed } from '../import/unverified.ts'
 import { keycloakFactors } from './factors.ts'
@@ -10,6 +11,7 @@ export type Unverified = 'allow' | 'reset' | 'unknown'
 
 /** What every user has in a realm that nobody configured. */
 const STOCK_ROLES = /^(default-roles-.*|offline_access|uma_authorization|account\/(view-profile|manage-account))$/
+const ACTIONS_THAT_MOVE = new Set(['UPDATE_PASSWORD', 'CONFIGURE_TOTP'])
 const NO_FACTOR = new Set(['password', 'password-history'])
 
 function text(user: Fields, field: string): string | undefined {
@@ -24,7 +26,7 @@ function list(value: unknown): unknown[] {
 
 const names = (value: unknown): string[] => list(value).filter((name) => typeof name === 'string')
 
-function notesOn(user: Fields, password: Fields | undefined): Note[] {
+function notesOn(user: Fields): Note[] {
   const clientRoles = Object.entries(Object(user.clientRoles)).flatMap(([origin, roles]) =>
     names(roles).map((role) => `${origin}/${role}`),
   )
@@ -36,13 +38,18 @@ function notesOn(user: Fields, password: Fields | undefined): Note[] {
   }
   note('roles', 'Roles do not move', roles)
   note('groups', 'Groups do not move', names(user.groups))
-  note('attributes', 'Attributes do not move', Object.keys(Object(user.attributes)))
-  note('required_actions', 'Required actions are not enforced', names(user.requiredActions))
+  note(
+    'attributes',
+    'Attributes do not move',
+    Object.keys(Object(user.attributes)).filter((name) => name !== 'locale'),
+  )
+  note(
+    'required_actions',
+    'Required actions are not enforced',
+    names(user.requiredActions).filter((action) => !ACTIONS_THAT_MOVE.has(action)),
+  )
   note('federated_identity', 'Signing in through another provider does not move', providers)
   note('federated_identity', 'The link to a user store does not move', names(user.federationLink))
-  if (password?.temporary === true) {
-    notes.push({ code: 'temporary_password', detail: 'The temporary password becomes an ordinary one.' })
-  }
   if (text(user, 'enabled') === undefined) {
     notes.push({ code: 'disabled', detail: 'Without "enabled" the user is disabled, as in Keycloak.' })
   }
@@ -55,8 +62,9 @@ function readUser(user: Fields, place: Place, who: string | undefined, unverifie
     return { kind: 'skipped', place, who, code: 'machine_account', detail }
   }
   const email = text(user, 'email')
-  if (!email) return { kind: 'rejected', place, who, code: 'no_email', detail: 'The user has no email address.' }
-  if (isPlaceholder(email)) throw new BadCell('"email" holds a placeholder. Fill it in.')
+  const username = text(user, 'username')
+  for (const [field, value] of Object.entries({ email, username }))
+    if (value && isPlaceholder(value)) throw new BadCell(`"${field}" holds a placeholder. Fill it in.`)
 
   const credentials = list(user.credentials)
   if (!credentials.every(isFields)) throw new BadCell('"credentials" must be a list of objects.')
@@ -71,21 +79,33 @@ function readUser(user: Fields, place: Place, who: string | undefined, unverifie
     credentials.map((one) => ({ type: typeOf(one), credential: one })).filter(({ type }) => !NO_FACTOR.has(type)),
   )
   if (factors.length + stranded.length === 0 && readFlag(text(user, 'totp'), 'totp')) stranded.push('otp')
+  notes.push(...notesOn(user))
+  const actions = names(user.requiredActions)
+  const profile = {
+    username,
+    givenName: text(user, 'firstName'),
+    familyName: text(user, 'lastName'),
+    locale: names(Object(user.attributes).locale)[0],
+    requireNewPassword:
+      actions.includes('UPDATE_PASSWORD') || readFlag(text(credential ?? {}, 'temporary'), 'temporary'),
+    requireMultiFactor: actions.includes('CONFIGURE_TOTP'),
+  }
   const row: UserRow = {
     kind: 'user',
     place,
     id: text(user, 'id'),
     email,
+    profile: foreignProfile(profile, notes),
     emailVerified: readFlag(text(user, 'emailVerified'), 'emailVerified'),
     status: readFlag(text(user, 'enabled'), 'enabled') ? 'active' : 'disabled',
     createdAt: readMoment(text(user, 'createdTimestamp'), 'createdTimestamp'),
     factors,
     strandedFactors: stranded,
-    notes: [...notes, ...notesOn(user, credential)],
+    notes,
     ...password,
   }
-  if (unverified === 'reset' || names(user.requiredActions).includes('VERIFY_EMAIL')) return untilConfirmed(row)
-  if (unverified === 'allow' || row.emailVerified || !credential) return row
+  if (unverified === 'reset' || actions.includes('VERIFY_EMAIL')) return untilConfirmed(row)
+  if (unverified === 'allow' || !email || row.emailVerified || !credential) return row
   const detail =
     "Held back: only the realm's own file says whether the unverified may sign in. Add it, or --unverified."
   return { kind: 'rejected', place, who, code: 'unconfirmed', detail }

@@ -1,9 +1,9 @@
 import { randomBytes, scrypt } from 'node:crypto'
 import { decrypt, encrypt } from '../../platform/cipher.ts'
-import type { HeaderRecord, SubjectRecord } from './export-format.ts'
+import type { HeaderRecord, SectionBlock, SubjectRecord } from './export-format.ts'
 
 export const FORMAT = 'keyturn-export'
-export const VERSION = 1
+export const VERSION = 2
 /** Fixed by the version, so that a file cannot ask its reader for any amount of memory. */
 const SCRYPT = { N: 2 ** 17, r: 8, p: 1, maxmem: 256 * 1024 * 1024 }
 
@@ -16,18 +16,24 @@ export function deriveKey(passphrase: string, salt: string): Promise<Buffer> {
 }
 
 /** The name of the single encrypted field that each line of an export has. */
-export type Part = 'check' | 'subjects' | 'end'
+export type Part = 'check' | 'section' | 'subjects' | 'end'
+
+/** What opens the lines of one file. */
+export interface FileKey {
+  key: Buffer
+  version: number
+}
 
 /** The line's number is authenticated, so none can be dropped, repeated or moved. */
-const context = (part: Part, line: number): string => `${FORMAT} ${VERSION} ${part} ${line}`
+const context = (version: number, part: Part, line: number): string => `${FORMAT} ${version} ${part} ${line}`
 
 function seal(key: Buffer, part: Part, line: number, value: unknown): string {
-  return encrypt(key, context(part, line), Buffer.from(JSON.stringify(value))).toString('base64')
+  return encrypt(key, context(VERSION, part, line), Buffer.from(JSON.stringify(value))).toString('base64')
 }
 
 /** Undefined if the key is wrong, or the line was altered or moved. */
-export function unseal(key: Buffer, part: Part, line: number, sealed: unknown): unknown {
-  const plain = typeof sealed === 'string' && decrypt(key, context(part, line), Buffer.from(sealed, 'base64'))
+export function unseal({ key, version }: FileKey, part: Part, line: number, sealed: unknown): unknown {
+  const plain = typeof sealed === 'string' && decrypt(key, context(version, part, line), Buffer.from(sealed, 'base64'))
   return plain ? JSON.parse(plain.toString()) : undefined
 }
 
@@ -42,6 +48,7 @@ export async function createEnvelope(passphrase: string) {
   return {
     header: (record: HeaderRecord): string =>
       line('check', { ...record, createdAt: new Date() }, { format: FORMAT, version: VERSION, salt }),
+    section: (block: SectionBlock): string => line('section', block),
     block: (records: SubjectRecord[]): string => line('subjects', records),
     end: (counts: object): string => line('end', counts),
   }

@@ -1,8 +1,11 @@
+import type { Attributes } from '../../identity/account-store.ts'
+import type { ProfileInput } from '../../identity/profile-rules.ts'
+
 /**
- * One subject in version 1 of the export. Times are ISO 8601 and bytes are base64. Old files must stay readable, so
- * fields may be added but never changed or removed.
+ * One subject in the export. Times are ISO 8601 and bytes are base64. Old files must stay readable, so fields may be
+ * added but never changed or removed. Version 1 has no memberships and no profiles, and every account has an address.
  */
-export interface SubjectRecord {
+export interface SubjectRecord extends Memberships {
   id: string
   type: 'user' | 'service'
   status: 'active' | 'disabled' | 'deleted'
@@ -13,14 +16,50 @@ export interface SubjectRecord {
   service?: ServiceRecord
 }
 
+export interface RoleName {
+  name: string
+  /** Absent or null for a global role. */
+  appId?: string | null
+}
+
+/** By name, since the ids of roles and groups differ from one database to the next. */
+export interface Memberships {
+  /** Those that are held directly. */
+  roles?: RoleName[] | undefined
+  groups?: string[] | undefined
+}
+
+/** A record of the section `roles`. */
+export interface RoleRecord extends RoleName {
+  requireMultiFactor: boolean
+}
+
+/** A record of the section `groups`. */
+export interface GroupRecord {
+  name: string
+  roles: RoleName[]
+}
+
+/** Some of the records of a named section. */
+export interface SectionBlock {
+  name: string
+  records: unknown[]
+}
+
 export interface BindingRecord {
   provider: string
   providerSubject: string
   state: 'active' | 'revoked'
 }
 
-export interface AccountRecord {
-  email: string
+export interface Profile extends ProfileInput {
+  attributes?: Attributes | undefined
+  requireNewPassword?: boolean | undefined
+  requireMultiFactor?: boolean | undefined
+}
+
+export interface AccountRecord extends Profile {
+  email: string | null
   emailVerified: boolean
   passwordHash: string | null
   hashKind: string | null
