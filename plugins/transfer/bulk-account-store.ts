@@ -10,10 +10,10 @@ import { recoveryCodes, totp } from '../../schema/second-factors.ts'
 import type { EventKind } from '../audit/audit-store.ts'
 import { PASSWORD_PROVIDER } from '../identity/account-store.ts'
 import { decorator } from '../platform/decorator.ts'
+import type { MembershipIds } from './bulk-memberships.ts'
 import type { Candidate } from './import/row-validation.ts'
 import type { Existing } from './import/verdict.ts'
 import type { Profile } from './keyturn/export-format.ts'
-import type { MembershipIds } from './memberships.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {

@@ -18,7 +18,7 @@ const NEEDS = [
   'settings',
   'bulkAccounts',
   'bulkFactors',
-  'memberships',
+  'bulkMemberships',
   'passwordHasher',
   'enrolment',
   'accounts',
@@ -44,7 +44,7 @@ const LOST_RACE = new Set(['23505', '40P01'])
 const AT_ONCE = 2
 
 function createImportBatch(app: With<typeof NEEDS>) {
-  const { db, settings, bulkAccounts, bulkFactors, memberships, passwordHasher, enrolment } = app
+  const { db, settings, bulkAccounts, bulkFactors, bulkMemberships, passwordHasher, enrolment } = app
 
   async function toAccounts(fresh: Candidate[]): Promise<NewAccount[]> {
     const hashes = new Map<string, string>()
@@ -73,7 +73,7 @@ function createImportBatch(app: With<typeof NEEDS>) {
       // rejected because their own passkey is taken.
       taken: await bulkFactors.registered(tx, credentialIds),
       existing: await bulkAccounts.findExisting(tx, candidates, options.inviteAll),
-      refusals: await memberships.refusals(
+      refusals: await bulkMemberships.refusals(
         tx,
         candidates.map(({ member }) => member),
       ),
@@ -90,7 +90,7 @@ function createImportBatch(app: With<typeof NEEDS>) {
     const owners = fresh.flatMap(({ id, row: { factors } }) => (factors?.length ? { id, factors } : []))
     try {
       await db.transaction(async (tx) => {
-        const ids = await memberships.resolve(
+        const ids = await bulkMemberships.resolve(
           tx,
           fresh.map(({ member }) => member),
           options,

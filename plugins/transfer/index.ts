@@ -1,11 +1,11 @@
 import type { Concern } from '../platform/decorator.ts'
 import bulkAccounts from './bulk-account-store.ts'
 import bulkFactors from './bulk-factor-store.ts'
+import bulkMemberships from './bulk-memberships.ts'
 import accountExport from './exporter.ts'
 import importBatch from './import-batch.ts'
 import importKey from './import-key-store.ts'
 import importer from './importer.ts'
-import memberships from './memberships.ts'
 import restoration from './restoration.ts'
 import exportSections from './sections.ts'
 import snapshots from './snapshot-store.ts'
@@ -17,7 +17,7 @@ export default {
     importKey,
     snapshots,
     exportSections,
-    memberships,
+    bulkMemberships,
     accountExport,
     importBatch,
     restoration,

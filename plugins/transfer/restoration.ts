@@ -17,7 +17,7 @@ const NEEDS = [
   'snapshots',
   'serviceClients',
   'exportSections',
-  'memberships',
+  'bulkMemberships',
   'roleStore',
   'audit',
 ] as const
@@ -26,10 +26,10 @@ export type Restored = 'imported' | 'unchanged' | { code: string; detail: string
 
 /** The part of an import that only Keyturn's own export has: sections, service subjects and the legacy subject. */
 function createRestoration(app: With<typeof NEEDS>) {
-  const { db, identityDirectory, snapshots, serviceClients, exportSections, memberships, roleStore, audit } = app
+  const { db, identityDirectory, snapshots, serviceClients, exportSections, bulkMemberships, roleStore, audit } = app
 
   async function grant(tx: Transaction, { id, roles, groups }: SubjectRecord, by: Actor): Promise<void> {
-    const [ids] = await memberships.resolve(tx, [{ roles, groups, native: true }], { from: 'keyturn', by })
+    const [ids] = await bulkMemberships.resolve(tx, [{ roles, groups, native: true }], { from: 'keyturn', by })
     if (ids) await roleStore.setMemberships(tx, id, ids)
   }
 

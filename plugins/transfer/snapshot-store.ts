@@ -95,7 +95,7 @@ function createSnapshots({ roleStore }: With<typeof NEEDS>) {
     namesEverUsed(tx: Transaction, of: 'role' | 'group'): Promise<RoleName[]> {
       const { kind, detail } = auditEvents
       return tx
-        .select({ name: sql<string>`${detail} ->> ${of}::text`, appId: sql<string | null>`${detail} ->> 'app'` })
+        .select({ name: sql<string>`${detail} ->> ${of}::text`, appId: sql<string | null>`${detail} ->> 'appId'` })
         .from(auditEvents)
         .where(inArray(kind, [`${of}_created`, `${of}_deleted`]))
     },

@@ -60,7 +60,7 @@ t.test('profiles, roles and groups move, and a second run gives nothing back', a
     accessToken: String,
   })
 
-  await target.query(`delete from keyturn.roles where name = 'gone'`)
+  await target.query(`delete from keyturn.roles where name = 'gone' or app_id = 'wiki'`)
   await target.query(`delete from keyturn.groups where name = 'closed'`)
   await target.query(`update keyturn.groups set role_ids = '{}'`)
   await target.query(`update keyturn.subjects set role_ids = '{}', group_ids = '{}'`)

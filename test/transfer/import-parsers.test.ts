@@ -91,6 +91,7 @@ t.test('broken CSV rows are reported by line', async (t) => {
   const read = async (text) => outline(await rowsOf('csv', fileOf(t, text)))
   t.same(await read('email,banned\na@x.org\n\nb@x.org,maybe\nc@x.org,t\n'), ['2 bad_row', '4 bad_value', '5 disabled'])
   t.same(await read('email,role\na@x.org,"A\nb@x.org,B"\nc@x.org,\n'), ['2 bad_row', '4 active'])
+  t.same(await read('username,name,roles\nann,Ann\n(1 row)\n'), ['2 active', '3 bad_row'])
   await t.rejects(read('email,banned\na@x.org,f\nb@x.o'), /line 3: .*cut off/)
   await t.rejects(read('email\na@x.org\n"b@x.o'), /line 3: a quote/)
   await t.rejects(read('id,email,id\n'), /mean the same/)

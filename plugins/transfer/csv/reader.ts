@@ -27,13 +27,14 @@ function misshapen(
   if (lastLine > line && cells.some((cell) => cell.split('\n').slice(1).some(holdsRow))) {
     return `A stray quote joins lines ${line} to ${lastLine}. None of them is imported.`
   }
+  // A lone cell that is no address is more likely a footer, such as `(3 rows)`, than a username.
+  const optional = cells.length > 1 || cells.some(isAddress) ? DESCRIPTIVE : []
   const wrong =
     cells.length > width
       ? cells.slice(width).some((cell) => cell.trim())
       : cells.length < width &&
         Object.entries(columns).some(
-          ([column, indexes]) =>
-            !DESCRIPTIVE.includes(column as Column) && indexes.some((index) => index >= cells.length),
+          ([column, indexes]) => !optional.includes(column as Column) && indexes.some((index) => index >= cells.length),
         )
   return wrong ? `The row has ${cells.length} cells, where ${width} are expected.` : undefined
 }

@@ -8,7 +8,7 @@ import type { RecordOutcome, Section } from './sections.ts'
 
 declare module '../platform/decorator.ts' {
   interface Decorators {
-    memberships: ReturnType<typeof createMemberships>
+    bulkMemberships: ReturnType<typeof createBulkMemberships>
   }
 }
 
@@ -58,13 +58,13 @@ const kept = (who: string, detail: string): RecordOutcome => ({
 const DELETED = 'Deleted here, and stays so.'
 
 /** Turns the names of roles and groups in an import into ids, and carries their definitions in the export. */
-function createMemberships({ roleStore, snapshots, exportSections, audit }: With<typeof NEEDS>) {
+function createBulkMemberships({ roleStore, snapshots, exportSections, audit }: With<typeof NEEDS>) {
   const load = async (tx: Transaction) => index(await roleStore.readAll(tx))
 
   async function createRole(tx: Transaction, role: RoleRecord, { from, by }: Origin): Promise<void> {
     const { name, appId = null, requireMultiFactor } = role
     if (!(await roleStore.createRole(tx, { name, appId, requireMultiFactor }))) return
-    await audit.record(tx, { kind: 'role_created', detail: { role: name, ...(appId && { app: appId }), from }, ...by })
+    await audit.record(tx, { kind: 'role_created', detail: { role: name, ...(appId && { appId }), from }, ...by })
   }
 
   async function createGroup(tx: Transaction, name: string, roleIds: number[], { from, by }: Origin): Promise<void> {
@@ -158,4 +158,4 @@ function createMemberships({ roleStore, snapshots, exportSections, audit }: With
   }
 }
 
-export default decorator('memberships', NEEDS, createMemberships)
+export default decorator('bulkMemberships', NEEDS, createBulkMemberships)
