@@ -29,7 +29,7 @@ const COMMON = 1000
  */
 const CURSOR = /^(?:[^\p{Cc} ]+| \d [^\p{Cc} ]* [^\p{Cc} ]+)$/u
 
-export interface UserFilter {
+interface UserFilter {
   /** The start of the email address. */
   prefix?: string | undefined
   domain?: string | undefined
@@ -47,7 +47,7 @@ const LISTED = {
   createdAt: subjects.createdAt,
 }
 
-export type ListedUser = Pick<typeof subjects.$inferSelect, 'id' | 'status' | 'version' | 'createdAt'> &
+type ListedUser = Pick<typeof subjects.$inferSelect, 'id' | 'status' | 'version' | 'createdAt'> &
   Pick<typeof accounts.$inferSelect, 'email' | 'emailVerified' | 'username' | 'name'>
 
 type Search = UserFilter & { words: string[] }
@@ -184,8 +184,6 @@ function createUserSearch({ db, jobs }: With<typeof NEEDS>) {
   }
 
   return {
-    list: byAddress as (...args: Parameters<typeof byAddress>) => Promise<ListedUser[]>,
-
     /** Resolves once the whole backlog is indexed. */
     index: indexing.run,
 

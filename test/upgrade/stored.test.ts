@@ -1,5 +1,5 @@
 import t from 'tap'
-import { newEmail, newStore, PASSWORD, SECRETS, startApp, tempDir } from '../support/app.ts'
+import { newEmail, newStore, PASSWORD, SECRETS, tempDir } from '../support/app.ts'
 import { addPasskey, withTotp } from '../support/factors.ts'
 import { needsPostgres } from '../support/programs.ts'
 import { installation, needsRelease, ok, RELEASED } from './release.ts'
@@ -81,15 +81,7 @@ for (const embedded of [false, true]) {
     t.equal(await status(k.post('/auth/reset-password', reset)), 204, 'a mail that was queued')
 
     t.equal(await status(k.post('/oauth/token', form)), 200, 'a service account')
-    t.equal(await status(k.get('/admin/users', admin)), 200, 'its token')
-
-    await k.stop()
-    const { app } = await startApp(t, {
-      authJwtSecret: undefined,
-      authTokenPepper: undefined,
-      authEncryptionKey: undefined,
-      ...store,
-    })
-    t.match((await app.userSearch.page({ search: 'lovelace' })).users, [user], 'search finds an old account')
+    const found = await k.get('/admin/users?search=lovelace', admin)
+    t.match(found.json().users, [user], 'its token, and the search for an old account')
   })
 }
