@@ -18,7 +18,7 @@ import { createSession, type User } from './client/session.ts'
 import { type ClientStorage, database } from './client/store.ts'
 
 export { KeyturnError, type Problem } from './client/error.ts'
-export type { ClientStorage, Factors, Link, Passkey, Profile, Proof, Session, User }
+export type { ClientStorage, Factors, Link, Passkey, Profile, Proof, Session, TotpSetup, User }
 
 export interface MailOptions {
   /** Where the mailed link leads in the end. It must be on an origin in ALLOWED_ORIGINS. */
@@ -50,15 +50,34 @@ export interface Client {
    * when offline.
    */
   restore(): Promise<User | null>
-  /** With TOTP on, rejects with `second_factor_required` and a `challenge`. */
-  login(email: string, password: string): Promise<User>
+  /**
+   * `name` is an address or a username. If one more step is needed, such as `second_factor_required`, it rejects with
+   * that code and a `challenge`. So may every other call that signs in.
+   */
+  login(name: string, password: string, options?: { assurance?: 'multi_factor' }): Promise<User>
   /** Finishes a login with a TOTP or recovery code. */
   secondFactor(challenge: string, code: string): Promise<User>
   /**
    * With `autofill`, it waits until the user picks a passkey among an input's suggestions. The challenge expires, so
-   * abort and call again within ten minutes. With `subjectId`, a passkey of any other account is refused.
+   * abort and call again within ten minutes. With `subjectId`, a passkey of any other account is refused. With
+   * `challenge`, it answers `passkey_required`.
    */
-  loginWithPasskey(options?: { autofill?: boolean; signal?: AbortSignal; subjectId?: string }): Promise<User>
+  loginWithPasskey(options?: {
+    autofill?: boolean
+    signal?: AbortSignal
+    subjectId?: string
+    challenge?: string
+  }): Promise<User>
+  /** Answers `password_change_required`. */
+  newPassword(challenge: string, password: string): Promise<User>
+  /** Begins to answer `second_factor_setup_required` with an authenticator app. Show `uri` as a QR code. */
+  setUpTotp(challenge: string): Promise<TotpSetup>
+  /** Turns the app on and signs in. Resolves to the recovery codes, which cannot be read again. */
+  confirmSetUpTotp(challenge: string, code: string): Promise<string[]>
+  /** Answers `second_factor_setup_required` with a new passkey, and signs in. */
+  setUpPasskey(challenge: string, name?: string): Promise<User>
+  /** Answers `email_not_verified` by mailing a link. Sign in again once it is used. */
+  requestSetUpVerification(challenge: string, options?: MailOptions): Promise<{ sent: boolean }>
   /** If it rejects, the person may still be signed in. `restore` tells. */
   logout(): Promise<void>
   /** Rarely needed: the other calls refresh when they must. Rejects with status 401 if the session is over. */
@@ -77,19 +96,22 @@ export interface Client {
   resetPassword(token: string, password: string): Promise<void>
   setPassword(token: string, password: string): Promise<void>
   confirmEmail(token: string, password: string): Promise<void>
+  /** Uses a link that confirms the signed-in user's new or unverified address. It needs no password. */
+  confirmOwnEmail(token: string): Promise<void>
 
   profile(): Promise<Profile>
-  /** Sets the language of the user's mail. Null clears it. */
-  updateProfile(changes: { locale: string | null }): Promise<Profile>
+  /** Sets the user's names, or the language of their mail. Null clears a field. */
+  updateProfile(changes: Partial<Pick<Profile, 'name' | 'givenName' | 'familyName' | 'locale'>>): Promise<Profile>
   sessions(): Promise<Session[]>
   endSession(id: string): Promise<void>
   endOtherSessions(): Promise<void>
-  changePassword(currentPassword: string, newPassword: string): Promise<void>
-  changeEmail(email: string, password: string, code?: string): Promise<void>
+  /** Here and in every `Proof`, a sign-in by passkey within the last five minutes can stand in for the password. */
+  changePassword(currentPassword: string | undefined, newPassword: string): Promise<void>
+  changeEmail(email: string, password?: string, code?: string): Promise<void>
   cancelEmailChange(): Promise<void>
   /** `sent` is false if the address is verified already, or has had too much mail for now. */
   requestVerification(): Promise<{ sent: boolean }>
-  deleteAccount(password: string, code?: string): Promise<void>
+  deleteAccount(password?: string, code?: string): Promise<void>
 
   factors(): Promise<Factors>
   /** Begins to set up an authenticator app. TOTP stays off until `confirmTotp`. Show `uri` as a QR code. */
@@ -162,38 +184,54 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
 
   const post = <T = void>(path: string, body: object): Promise<T> => send(`/auth/${path}`, { body })
 
-  /**
-   * Redeems a mailed link. That can change the signed-in user or end their session, so a refresh follows. The call
-   * succeeds even if that refresh fails.
-   */
+  /** Refreshes after a call that can change the signed-in user or end their session. It succeeds even if that fails. */
+  async function resyncAfter<T>(call: Promise<T>): Promise<T> {
+    const result = await call.catch((error: unknown) => {
+      // With no answer, the call may have worked all the same.
+      if (hasStatus(error, 0)) void session.resync()
+      throw error
+    })
+    await session.resync()
+    return result
+  }
+
+  /** Redeems a mailed link. */
   const redeem =
     (path: string, device = true) =>
-    async (token: string, password: string | { newPassword: string }) => {
-      await send(`/auth/${path}`, {
-        body: {
-          token,
-          ...(typeof password === 'object' ? password : { password }),
-          transport: storage && device ? 'body' : undefined,
-        },
-        device,
-      }).catch((error: unknown) => {
-        // With no answer, the link may have worked all the same.
-        if (hasStatus(error, 0)) void session.resync()
-        throw error
-      })
-      await session.resync()
-    }
+    (token: string, password: string | { newPassword: string }) =>
+      resyncAfter(
+        send(`/auth/${path}`, {
+          body: {
+            token,
+            ...(typeof password === 'object' ? password : { password }),
+            transport: storage && device ? 'body' : undefined,
+          },
+          device,
+        }),
+      )
 
   const recoveryCodes = async (path: string, body: object): Promise<string[]> =>
     (await account<RecoveryCodes>('POST', path, body)).recoveryCodes
+
+  async function createPasskey(begin: () => Promise<PublicKeyCredentialCreationOptionsJSON>): Promise<object> {
+    requirePasskeys()
+    const options = await begin()
+    return ceremony(() =>
+      navigator.credentials.create({
+        publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options),
+        signal: cancel,
+      }),
+    )
+  }
 
   const passkey = (id: string): string => `/passkeys/${encodeURIComponent(id)}`
 
   const calls: Omit<Client, 'user' | 'onChange' | 'withSignal'> = {
     restore: () => session.restore(),
-    login: (email, password) => signIn('login', { email, password }),
+    login: (name, password, options) =>
+      signIn('login', { [name.includes('@') ? 'email' : 'username']: name, password, assurance: options?.assurance }),
     secondFactor: (challenge, code) => signIn('second-factor', { challenge, code }),
-    async loginWithPasskey({ autofill, signal, subjectId } = {}) {
+    async loginWithPasskey({ autofill, signal, subjectId, challenge } = {}) {
       requirePasskeys()
       // This request ignores the signal, or cancelling would look like a network error. The WebAuthn call below reports
       // the cancellation.
@@ -208,8 +246,25 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
           }),
         signal,
       )
-      return signIn('passkey', { credential, subjectId })
+      return signIn('passkey', { credential, subjectId, challenge })
     },
+    newPassword: (challenge, newPassword) => signIn('new-password', { challenge, newPassword }),
+    setUpTotp: (challenge) => post('setup/totp', { challenge }),
+    async confirmSetUpTotp(challenge, code) {
+      let recoveryCodes: string[] | undefined
+      await session
+        .signIn('/auth/setup/totp/confirm', { challenge, code }, cancel, (answer) => {
+          recoveryCodes = answer?.recoveryCodes
+        })
+        .catch((error) => Promise.reject(Object.assign(error, { recoveryCodes })))
+      return recoveryCodes as string[]
+    },
+    async setUpPasskey(challenge, name) {
+      const credential = await createPasskey(() => post('setup/passkey/options', { challenge }))
+      return signIn('setup/passkey', { challenge, credential, name })
+    },
+    requestSetUpVerification: (challenge, options) =>
+      post('setup/verification-mail', { challenge, returnTo: options?.returnTo }),
     logout: () => session.logout(false, cancel),
     refresh: session.refresh,
     accessToken: () => session.token(),
@@ -244,9 +299,14 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
     resetPassword: redeem('reset-password'),
     setPassword: redeem('set-password'),
     confirmEmail: redeem('confirm-email', false),
+    confirmOwnEmail: (token) => resyncAfter(account('POST', '/email/confirm', { token })),
 
     profile: () => account('GET', ''),
-    updateProfile: (changes) => account('PATCH', '', changes),
+    updateProfile(changes) {
+      const saving = account<Profile>('PATCH', '', changes)
+      // The token carries the name, but not the language.
+      return Object.keys(changes).some((field) => field !== 'locale') ? resyncAfter(saving) : saving
+    },
     sessions: async () => (await account<Sessions>('GET', '/sessions')).sessions,
     async endSession(id) {
       // An empty id would give the path `/sessions/`, which ends all the other sessions.
@@ -269,14 +329,7 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
     removeTotp: (proof) => account('POST', '/totp/remove', proof),
     replaceRecoveryCodes: (proof) => recoveryCodes('/recovery-codes', proof),
     async addPasskey(proof, name) {
-      requirePasskeys()
-      const options = await account<PublicKeyCredentialCreationOptionsJSON>('POST', '/passkeys/options', proof)
-      const credential = await ceremony(() =>
-        navigator.credentials.create({
-          publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(options),
-          signal: cancel,
-        }),
-      )
+      const credential = await createPasskey(() => account('POST', '/passkeys/options', proof))
       return account('POST', '/passkeys', { credential, name })
     },
     renamePasskey: (id, name) => account('PATCH', passkey(id), { name }),

@@ -22,8 +22,10 @@ export class KeyturnError extends Error {
   declare params?: Problem['params']
   /** Seconds to wait before trying again. */
   declare retryAfter?: number
-  /** With `second_factor_required`: what `secondFactor` takes. */
+  /** With a 403 that asks for one more step of a sign-in: what the call for that step takes. */
   declare challenge?: string
+  /** From `confirmSetUpTotp`, if the app is on although the sign-in failed. Show them: they cannot be read again. */
+  declare recoveryCodes?: string[]
   declare problem: Problem
 
   constructor(problem: Problem, status = 0, retryAfter?: number, cause?: unknown) {

@@ -1,4 +1,4 @@
-import type { Profile, Session, TokenResponse } from './api.ts'
+import type { Profile, RecoveryCodes, Session, TokenResponse } from './api.ts'
 import { stopwatch } from './clock.ts'
 import { createCrossOriginLock, type LockedStore } from './cross-origin-lock.ts'
 import { cookieBlocked, hasStatus, KeyturnError, networkError, own } from './error.ts'
@@ -7,7 +7,15 @@ import { createLock, type Lease } from './lock.ts'
 import { createStorageLock } from './storage-lock.ts'
 import { type ClientStorage, createStore } from './store.ts'
 
-export interface User extends Pick<Profile, 'id' | 'email' | 'emailVerified'>, Pick<Session, 'assurance'> {}
+export interface User
+  extends Pick<Profile, 'id' | 'email' | 'emailVerified' | 'username' | 'name' | 'roles' | 'groups'>,
+    Pick<Session, 'assurance'> {
+  /** Names the lists that were too long for the token, and so are empty here. `profile` has them. */
+  claimsOmitted?: string[]
+}
+
+/** Sees the server's answer to a sign-in, before anything that follows can fail. */
+type OnAnswer = (answer: TokenResponse & Partial<RecoveryCodes>) => void
 
 interface Access {
   token: string
@@ -26,6 +34,17 @@ const newKey = (): string => crypto.getRandomValues(new Uint32Array(8)).join('-'
 
 const checksumOf = (user: User): number =>
   [...JSON.stringify(user)].reduce((sum, letter) => (sum * 65_599 + (letter.codePointAt(0) as number)) | 0, 0)
+
+function userIn(token: string): { sid: string; user: User } {
+  const bytes = atob((token.split('.')[1] as string).replace(/-/g, '+').replace(/_/g, '/'))
+  const claims = JSON.parse(
+    decodeURIComponent(bytes.replace(/[%\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`)),
+  )
+  const { sub: id, sid, assurance, email = null, name = null, roles = [], groups = [] } = claims
+  const { email_verified: emailVerified = false, preferred_username: username = null, claims_omitted: omitted } = claims
+  const user = { id, email, emailVerified, username, name, roles, groups, assurance }
+  return { sid, user: omitted ? { ...user, claimsOmitted: omitted } : user }
+}
 
 /**
  * Tracks who is signed in. Everything that changes this runs under one lock, so a refresh cannot undo a logout or a
@@ -67,19 +86,15 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     access &&= { ...access, fresh: () => false }
   }
 
-  async function obtain(lease: Lease, path: string, call: Call): Promise<Access> {
+  async function obtain(lease: Lease, path: string, call: Call, onAnswer?: OnAnswer): Promise<Access> {
     lease.check()
     const age = stopwatch()
     const answer = await send<TokenResponse>(path, { ...call, signal: lease.signal })
+    onAnswer?.(answer)
     try {
       const { accessToken: token, expiresIn, refreshToken } = answer
-      const bytes = atob((token.split('.')[1] as string).replace(/-/g, '+').replace(/_/g, '/'))
-      const claims = JSON.parse(
-        decodeURIComponent(bytes.replace(/[%\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`)),
-      )
-      const { sub: id, sid, email, email_verified: emailVerified, assurance } = claims
+      const { sid, user } = userIn(token)
       const life = 1000 * Math.max(expiresIn - 30, expiresIn / 2)
-      const user = { id, email, emailVerified, assurance }
       return { token, refreshToken, sid, user, checksum: checksumOf(user), fresh: () => age() < life }
     } catch (error) {
       throw networkError(error)
@@ -183,14 +198,11 @@ export function createSession(base: string, send: Send, storage?: ClientStorage)
     },
 
     /** Every call that starts a session comes through here. Once the server has answered, `cancel` stops nothing. */
-    signIn: (path: string, body: object, cancel?: AbortSignal): Promise<User> =>
+    signIn: (path: string, body: object, cancel?: AbortSignal, onAnswer?: OnAnswer): Promise<User> =>
       exclusive(async (lease) => {
         if (!storage && !globalThis.indexedDB) throw own('storage', 'Outside a browser, createClient needs storage.')
-        const next = await obtain(lease, path, {
-          body: { ...body, transport: storage ? 'body' : 'cookie' },
-          device: true,
-          cancel,
-        }).catch((error: KeyturnError) => {
+        const request = { body: { ...body, transport: storage ? 'body' : 'cookie' }, device: true, cancel }
+        const next = await obtain(lease, path, request, onAnswer).catch((error: KeyturnError) => {
           // The answer's headers may have arrived without its body, and replaced the cookie.
           if (error.code === 'network') doubt()
           throw error
