@@ -11,7 +11,7 @@ import type {
   TotpSetup,
 } from './client/api.ts'
 import { cancellable, either } from './client/cancel.ts'
-import { hasStatus } from './client/error.ts'
+import { hasStatus, type KeyturnError } from './client/error.ts'
 import { type Call, createSend, type RequestOptions, type Send } from './client/http.ts'
 import { ceremony, requirePasskeys } from './client/passkey.ts'
 import { createSession, type User } from './client/session.ts'
@@ -228,8 +228,15 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
 
   const calls: Omit<Client, 'user' | 'onChange' | 'withSignal'> = {
     restore: () => session.restore(),
-    login: (name, password, options) =>
-      signIn('login', { [name.includes('@') ? 'email' : 'username']: name, password, assurance: options?.assurance }),
+    async login(name, password, options) {
+      const as = (field: string) => signIn('login', { [field]: name, password, assurance: options?.assurance })
+      if (!name.includes('@')) return as('username')
+      return as('email').catch((refusal: KeyturnError) => {
+        if (refusal.code !== 'invalid_email') throw refusal
+        // A username may hold an @ too. If that fails as well, a mistyped address is the likelier cause.
+        return as('username').catch((error) => Promise.reject(hasStatus(error, 401) ? refusal : error))
+      })
+    },
     secondFactor: (challenge, code) => signIn('second-factor', { challenge, code }),
     async loginWithPasskey({ autofill, signal, subjectId, challenge } = {}) {
       requirePasskeys()

@@ -15,7 +15,11 @@ const linkPage = (purpose: string, words: string): Page => ({
 
 /** The pages by their paths under /ui. None holds anything about a user: its view asks the JSON API. */
 const pages = ({ registrationEnabled }: Settings): Record<string, Page> => ({
-  'sign-in': { view: 'sign-in', title: 'common.signIn', messages: ['entry.signIn'] },
+  'sign-in': {
+    view: 'sign-in',
+    title: 'common.signIn',
+    messages: ['entry.signIn', 'entry.mail', 'account.app', 'account.codes'],
+  },
   'sign-up': {
     view: 'sign-up',
     title: registrationEnabled ? 'entry.signUp.heading' : 'entry.signUp.closed',

@@ -21,7 +21,7 @@ async function signedIn(options, user) {
 
 t.test('the served module is small, self-contained and the one that the package exports', async (t) => {
   const { rawPayload, body } = await rig.get('/ui/client.js')
-  t.ok(gzipSync(rawPayload).length < 6000)
+  t.ok(gzipSync(rawPayload).length < 7000)
   const served = await import(`data:text/javascript,${encodeURIComponent(body)}`)
   t.same(Object.keys(served), ['KeyturnError', 'createClient'])
   t.same(Object.keys(await import('keyturn/client')), Object.keys(served))

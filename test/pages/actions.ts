@@ -14,8 +14,8 @@ export const unfold = (page, name) => page.locator('summary', { hasText: name })
 export const alertOn = (page) => page.locator('[role=alert]:not(:empty)').textContent()
 export const statusOf = (page, form) => page.locator(`#${form} [role=status]:not(:empty)`).textContent()
 
-export const sendSignIn = (page, { email, password = PASSWORD }) =>
-  submit(page, 'Sign in', { 'Email address': email, Password: password })
+export const sendSignIn = (page, { email, username, password = PASSWORD }) =>
+  submit(page, 'Sign in', { 'Email address or username': email ?? username, Password: password })
 
 export async function signInAt(page, url, user) {
   await page.goto(`${url}/ui/sign-in`)

@@ -2,9 +2,11 @@ import t from 'tap'
 import { newEmail, PASSWORD } from '../support/app.ts'
 import { needsChromium } from '../support/browser.ts'
 import { withTotp } from '../support/factors.ts'
+import { setColumns } from '../support/people.ts'
 import { heading, press, sendSignIn, shows, signInAt } from './actions.ts'
+import { owing, passwordless, scanApp, unverified } from './demands.ts'
 import { throughMishaps } from './mishaps.ts'
-import { APP, LINK_PAGES, stage, withPasskey } from './stage.ts'
+import { APP, addAuthenticator, LINK_PAGES, NEW_PASSWORD, stage, withPasskey } from './stage.ts'
 
 t.setTimeout(300_000)
 
@@ -68,12 +70,74 @@ t.test('the entry pages’ forms, through mishaps', needsChromium(), async (t) =
     return { ...(await filled(page, name)), endSession }
   }
 
+  /** A form that follows the password. `prepare` gives the user, and `fields` what to fill in. */
+  const demandForm = (path, name, prepare, fields = async (_page) => ({})) => ({
+    request: `**/auth/${path}`,
+    async arrange(t) {
+      const page = await open(t)
+      const user = await prepare(page)
+      await page.goto(`${k.url}/ui/sign-in`)
+      await sendSignIn(page, user)
+      await page.getByRole('button', { name: 'Back to sign in' }).waitFor()
+      const endSession = () => setColumns(k, user, { credentialVersion: 100 })
+      return { ...(await filled(page, name, await fields(page))), endSession }
+    },
+    done: reaches('Your account'),
+    ended: ({ page }) => shows(page, 'That sign-in has expired'),
+  })
+  const owingFactor = () => owing(k, { requireMultiFactor: true })
+  const connection = ({ page }) => shows(page, 'Check your connection')
+
   const forms = {
+    'demanded password': demandForm(
+      'new-password',
+      'Save password',
+      () => owing(k, { requireNewPassword: true }),
+      async () => ({ 'New password': NEW_PASSWORD }),
+    ),
+    'demanded app': {
+      ...demandForm('setup/totp', 'Set up an app', owingFactor),
+      done: ({ page }) => shows(page, 'Scan this'),
+      lost: connection,
+    },
+    'demanded app’s code': {
+      ...demandForm('setup/totp/confirm', 'Turn on', owingFactor, async (page) => ({
+        'Six-digit code': (await scanApp(page))(),
+      })),
+      done: ({ page }) => shows(page, 'Save your recovery codes'),
+      lost: ({ page }) => shows(page, 'did not reach this page'),
+    },
+    'demanded new passkey': demandForm('setup/passkey', 'Create a passkey', (page) =>
+      addAuthenticator(page).then(owingFactor),
+    ),
+    'demanded passkey': demandForm('passkey', 'Sign in with a passkey', async (page) => {
+      const user = await owing(k, {})
+      await withPasskey(k, page, user)
+      await setColumns(k, user, { requireMultiFactor: true })
+      return user
+    }),
+    'demanded address': {
+      ...demandForm('setup/verification-mail', 'Send the link', () => unverified(k)),
+      done: ({ page }) => shows(page, 'Open the link in our mail'),
+      lost: ({ page }) => shows(page, 'We cannot tell whether your request went through'),
+    },
+    'own address': {
+      request: '**/account/email/confirm',
+      async arrange(t) {
+        const page = await open(t)
+        await page.goto((await passwordless(k, page, newEmail())).link)
+        return filled(page, 'Confirm address')
+      },
+      done: reaches('Address changed'),
+    },
     'sign-in': {
       request: '**/auth/login',
       async arrange(t) {
         const { email } = await k.signUp()
-        return filled(await open(t, '/ui/sign-in'), 'Sign in', { 'Email address': email, Password: PASSWORD })
+        return filled(await open(t, '/ui/sign-in'), 'Sign in', {
+          'Email address or username': email,
+          Password: PASSWORD,
+        })
       },
       done: reaches('Your account'),
     },

@@ -44,8 +44,8 @@ export async function stage(t, options = {}) {
   return { browser, k, visit, mailedLink }
 }
 
-/** Gives the page an authenticator that holds a passkey of the user's. It would answer autofill unasked, so that is off. */
-export async function withPasskey(k, page, user) {
+/** Gives the page an authenticator. It would answer autofill unasked, so that is off. */
+export async function addAuthenticator(page) {
   const context = page.context()
   await context.addInitScript(`if (globalThis.PublicKeyCredential && location.host && !sessionStorage.autofill)
     PublicKeyCredential.isConditionalMediationAvailable = async () => false`)
@@ -53,6 +53,11 @@ export async function withPasskey(k, page, user) {
   await cdp.send('WebAuthn.enable')
   const options = { protocol: 'ctap2', transport: 'internal', hasResidentKey: true, hasUserVerification: true }
   await cdp.send('WebAuthn.addVirtualAuthenticator', { options: { ...options, isUserVerified: true } })
+}
+
+/** Gives the page an authenticator that holds a passkey of the user's. */
+export async function withPasskey(k, page, user) {
+  await addAuthenticator(page)
   await page.goto(`${k.url}/ui/sign-in`)
   const { accessToken: token } = await k.signIn(user)
   const credential = await page.evaluate(async (json) => {

@@ -3,12 +3,13 @@ import { usePage } from '../kit/index.ts'
 import { MailForm } from '../kit/mail-form.tsx'
 
 export default function Forgot(): VNode {
-  const { t, link, returnTo } = usePage()
+  const { t, link, returnTo, productName } = usePage()
   return (
     <MailForm
       name="forgot"
       codePage="reset"
       send={(value, client) => client.requestPasswordReset(value('email'), { returnTo })}
+      hint={t('entry.forgot.noAddress', { productName })}
       footer={<a href={link('sign-in')}>{t('common.backToSignIn')}</a>}
     />
   )

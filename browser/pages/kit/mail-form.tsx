@@ -15,12 +15,14 @@ interface MailFormProps {
   codePage: string
   send(value: Values, client: Client): Promise<void>
   footer: ComponentChildren
+  /** Shown under the address. */
+  hint?: string
   /** The fields after the address. */
   children?: ComponentChildren
 }
 
 /** A form whose whole result is a mail. The server never says whether one went out, so neither does the page. */
-export function MailForm({ name, codePage, send, footer, children }: MailFormProps): VNode {
+export function MailForm({ name, codePage, send, footer, hint, children }: MailFormProps): VNode {
   const { t, rich, link } = usePage()
   const [askedFor, setAskedFor] = useHistoryState<string>()
   if (askedFor) {
@@ -44,7 +46,7 @@ export function MailForm({ name, codePage, send, footer, children }: MailFormPro
         onSubmit={(value, client) => send(value, client).then(() => setAskedFor(value('email').trim()))}
         explain={(failure) => (isUncertain(failure) ? t('entry.mail.unconfirmed') : undefined)}
       >
-        <Field kind="email" label={t('common.email')} />
+        <Field kind="email" label={t('common.email')} hint={hint} />
         {children}
       </Form>
       <p class="other">{footer}</p>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { Link } from '../../client.ts'
 import { Card, usePage } from '../kit/index.ts'
-import { PURPOSES, type Purpose } from './purposes.ts'
+import { needsSession, ownerOf, PURPOSES, type Purpose } from './purposes.ts'
 
 /**
  * Someone else may be signed in here. The fragment tells the sign-in page whose link this was, or that this is unknown,
@@ -19,14 +19,17 @@ function Onward({ email = '', label }: { email?: string; label: string }): VNode
 const onwardLabel = (purpose: Purpose): string =>
   purpose === 'email_change' ? 'entry.link.toAccount' : 'common.signIn'
 
-export function Done({ link: { purpose, displayEmail, hasPasskeys } }: { link: Link }): VNode {
+export function Done({ link }: { link: Link }): VNode {
   const { t, rich } = usePage()
+  const { purpose, hasPasskeys } = link
   const { words } = PURPOSES[purpose]
-  const lead = rich(`${words}.doneLead`, { email: <strong>{displayEmail}</strong> })
+  const lead = rich(needsSession(link) ? 'entry.link.own.doneLead' : `${words}.doneLead`, {
+    email: <strong>{ownerOf(link)}</strong>,
+  })
   return (
     <Card heading={t(`${words}.done`)} lead={lead} symbol="done">
       {purpose === 'password_reset' && hasPasskeys && <p class="notice advice">{t('entry.link.passkeysSuspended')}</p>}
-      <Onward email={displayEmail} label={onwardLabel(purpose)} />
+      <Onward email={ownerOf(link)} label={needsSession(link) ? 'entry.link.toAccount' : onwardLabel(purpose)} />
     </Card>
   )
 }

@@ -2,10 +2,11 @@ import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import type { Client, Link } from '../../client.ts'
 import { useHistoryState } from '../kit/history-state.ts'
-import { Card, explain, type Failure, Field, Form, useAction, usePage } from '../kit/index.ts'
+import { Card, explain, type Failure, Field, Form, recall, remember, useAction, usePage } from '../kit/index.ts'
 import { Dead, Done } from './endings.tsx'
 import { LinkForm } from './link-form.tsx'
-import { PURPOSES, type Purpose } from './purposes.ts'
+import { WAITING_LINK } from './own-address.tsx'
+import { needsSession, PURPOSES, type Purpose } from './purposes.ts'
 
 const isDead = ({ code, field }: Failure = {}): boolean => code === 'invalid_link' || field === 'token'
 
@@ -15,6 +16,9 @@ const tokenIn = (pasted: string): string => pasted.replace(/\s/g, '').replace(/^
 function setFragment(fragment: string): void {
   history.replaceState(history.state, '', location.pathname + location.search + fragment)
 }
+
+/** The token stays in the address until it is spent, so that a reload does not lose it. */
+const keepInAddress = (token: string): void => setFragment(`#${new URLSearchParams({ token })}`)
 
 /**
  * Where a mailed link lands. Opening it spends nothing: mail scanners open every link, and some run its scripts.
@@ -31,8 +35,8 @@ export default function LinkPage({ purpose }: { purpose: Purpose }): VNode {
 
   async function open(client: Client, given: string): Promise<void> {
     const found = await client.link(given)
-    // It stays in the address until it is spent, so that a reload does not lose it.
-    setFragment(`#${new URLSearchParams({ token: given })}`)
+    if (needsSession(found)) await client.restore()
+    keepInAddress(given)
     setToken(given)
     setLink(found)
   }
@@ -40,7 +44,9 @@ export default function LinkPage({ purpose }: { purpose: Purpose }): VNode {
   useEffect(() => {
     // A second link opened in this tab differs only in its fragment, which loads nothing.
     addEventListener('hashchange', () => location.reload())
-    const given = new URLSearchParams(location.hash.slice(1)).get('token') || null
+    const given = new URLSearchParams(location.hash.slice(1)).get('token') || recall<string>(WAITING_LINK) || null
+    remember(WAITING_LINK)
+    if (given) keepInAddress(given)
     setToken(given)
     if (given) void opening.run((client) => open(client, given))
   }, [])

@@ -2,13 +2,14 @@ import type { VNode } from 'preact'
 import type { Client, Link } from '../../client.ts'
 import { Card, type Failure, Field, Form, Username, useAction, usePage } from '../kit/index.ts'
 import { Dead } from './endings.tsx'
-import { PURPOSES } from './purposes.ts'
+import { OwnAddress } from './own-address.tsx'
+import { needsSession, ownerOf, PURPOSES } from './purposes.ts'
 
-/** Asks for the password, and spends the link with it. */
+/** Asks for the password, and spends the link with it. An account that has none signs in instead. */
 export function LinkForm({ token, link, onDone }: { token: string; link: Link; onDone(): void }): VNode {
   const { t, rich } = usePage()
   const action = useAction()
-  const { purpose, displayEmail, needsNewPassword, hasPasskeys } = link
+  const { purpose, needsNewPassword, hasPasskeys } = link
   const { words, spend } = PURPOSES[purpose]
 
   async function wasSpent(client: Client): Promise<boolean> {
@@ -27,9 +28,17 @@ export function LinkForm({ token, link, onDone }: { token: string; link: Link; o
   }
 
   if (action.failure?.code === 'invalid_link') return <Dead purpose={purpose} used={action.failure.reason === 'used'} />
+  const named = { email: <strong>{ownerOf(link)}</strong> }
+  if (needsSession(link)) {
+    return (
+      <Card heading={t(`${words}.heading`)} lead={rich('entry.link.own.lead', named)}>
+        <OwnAddress token={token} link={link} action={action} onDone={onDone} recheck={wasSpent} />
+      </Card>
+    )
+  }
   const lead = purpose === 'email_verification' && needsNewPassword ? `${words}.chooseLead` : `${words}.lead`
   return (
-    <Card heading={t(`${words}.heading`)} lead={rich(lead, { email: <strong>{displayEmail}</strong> })}>
+    <Card heading={t(`${words}.heading`)} lead={rich(lead, named)}>
       {purpose === 'password_reset' && hasPasskeys && <p class="notice advice">{t('entry.link.suspendsPasskeys')}</p>}
       <Form
         action={action}
@@ -38,7 +47,7 @@ export function LinkForm({ token, link, onDone }: { token: string; link: Link; o
         recheck={(_value, client) => wasSpent(client)}
         explain={({ code }) => (code === 'invalid_credentials' ? t('entry.link.wrongPassword') : undefined)}
       >
-        <Username email={displayEmail} />
+        <Username email={ownerOf(link)} />
         {needsNewPassword ? (
           <Field kind="new-password" label={t('common.newPassword')} />
         ) : (

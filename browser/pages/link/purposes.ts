@@ -8,6 +8,13 @@ interface Handling {
   spend(client: Client, token: string, password: string, link: Link): Promise<void>
 }
 
+/** What to call the link's account. A link that an operator handed over has no address. */
+export const ownerOf = ({ displayEmail, label }: Link): string => displayEmail ?? label
+
+/** Whether the link confirms an address for an account that has no password, and so must be signed in. */
+export const needsSession = ({ purpose, subjectId, hasPassword }: Link): boolean =>
+  Boolean(subjectId) && !hasPassword && (purpose === 'email_change' || purpose === 'email_verification')
+
 export const PURPOSES: Record<Purpose, Handling> = {
   email_verification: {
     words: 'entry.link.verify',

@@ -1,39 +1,16 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Client } from '../../client.ts'
-import { Button, Card, type Failure, Field, Form, useAction, usePage } from '../kit/index.ts'
-import { isSignedInAs } from './session.ts'
+import { Button, Card, Field, Form, useAction, usePage } from '../kit/index.ts'
+import type { StepProps } from './step.ts'
 
-interface CodeStepProps {
-  email: string
-  challenge: string
-  onSignedIn(options: { byRecoveryCode: boolean }): Promise<void>
-  onBack(failure?: Failure): void
-}
+const kindOf = (code: string) => ({ byRecoveryCode: code.replace(/[\s-]/g, '').length > 8 })
 
 /** The step after the password. Its two forms differ in their words and keyboard, but either takes either code. */
-export function CodeStep({ email, challenge, onSignedIn, onBack }: CodeStepProps): VNode {
+export function CodeStep({ challenge, attempt, onSignedIn, recheck, onBack }: StepProps): VNode {
   const { t } = usePage()
   const action = useAction()
   const [recovery, setRecovery] = useState(false)
   const step = recovery ? 'recovery' : 'code'
-  const finish = (code: string) => onSignedIn({ byRecoveryCode: code.replace(/[\s-]/g, '').length > 8 })
-
-  async function verify(code: string, client: Client): Promise<void> {
-    try {
-      await client.secondFactor(challenge, code)
-    } catch (error) {
-      if ((error as Failure).code === 'invalid_challenge') onBack(error as Failure)
-      throw error
-    }
-    await finish(code)
-  }
-
-  async function recheck(code: string, client: Client): Promise<boolean> {
-    const signedIn = await isSignedInAs(client, email)
-    if (signedIn) await finish(code)
-    return signedIn
-  }
 
   const leave = (next: () => void) => () => {
     action.cancel()
@@ -45,8 +22,10 @@ export function CodeStep({ email, challenge, onSignedIn, onBack }: CodeStepProps
       <Form
         action={action}
         submit={t('entry.signIn.verify')}
-        onSubmit={(value, client) => verify(value('code'), client)}
-        recheck={(value, client) => recheck(value('code'), client)}
+        onSubmit={async (value, client) =>
+          (await attempt(client.secondFactor(challenge, value('code')))) && onSignedIn(kindOf(value('code')))
+        }
+        recheck={(value, client) => recheck(client, kindOf(value('code')))}
       >
         <Field
           kind={recovery ? 'code' : 'app-code'}

@@ -3,13 +3,14 @@ import { useEffect, useRef } from 'preact/hooks'
 import { stopwatch } from '../../client/clock.ts'
 import { client, type Failure, Form, useAction, usePage } from '../kit/index.ts'
 import { currentUser } from './session.ts'
+import type { StepProps } from './step.ts'
 
 /** In milliseconds. The server's options last ten minutes. */
 const RENEW_AFTER = 8 * 60_000
 const LOOK_EVERY = 5_000
 
 /** Signing in with a passkey: by its button, or from the suggestions of the address field. */
-export function PasskeyWay({ onSignedIn }: { onSignedIn(): Promise<void> }): VNode {
+export function PasskeyWay({ attempt, onSignedIn }: Pick<StepProps, 'attempt' | 'onSignedIn'>): VNode {
   const { t, rich, link } = usePage()
   const action = useAction()
   const busy = useRef(false)
@@ -31,8 +32,7 @@ export function PasskeyWay({ onSignedIn }: { onSignedIn(): Promise<void> }): VNo
       offer.current = { controller, age: stopwatch() }
       try {
         if (!(await PublicKeyCredential.isConditionalMediationAvailable?.()) || signal.aborted) return
-        await client.loginWithPasskey({ autofill: true, signal })
-        await onSignedIn()
+        if (await attempt(client.loginWithPasskey({ autofill: true, signal }))) await onSignedIn()
       } catch (error) {
         if (signal.aborted) return
         offer.current = undefined
@@ -65,8 +65,7 @@ export function PasskeyWay({ onSignedIn }: { onSignedIn(): Promise<void> }): VNo
         onSubmit={async (_value, cancellable) => {
           // A browser runs one request at a time.
           withdraw()
-          await cancellable.loginWithPasskey()
-          await onSignedIn()
+          if (await attempt(cancellable.loginWithPasskey())) await onSignedIn()
         }}
         // The page cannot know whose passkey it was, so it treats the session like one from another tab.
         recheck={async (_value, cancellable) => Boolean(await currentUser(cancellable))}
