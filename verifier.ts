@@ -13,7 +13,7 @@ export interface VerifierOptions extends Admission {
   jwksUrl: string | URL
   /** Keyturn's `PUBLIC_URL`. The default is `jwksUrl` without its well-known path. */
   issuer?: string
-  /** Keyturn's `AUTH_AUDIENCE`. The default is the issuer. */
+  /** Keyturn's `AUTH_AUDIENCE`, which defaults to the issuer. Or an application's client id or audience, to take its tokens. */
   audience?: string
 }
 
@@ -24,14 +24,13 @@ export type Verify = (token: string | undefined, admission?: Admission) => Promi
  * Verifies access tokens against Keyturn's published keys, with no call to Keyturn per request. It therefore accepts a
  * token until it expires, even after a logout.
  */
-export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: VerifierOptions): Verify {
+export function createVerifier({ jwksUrl, issuer, audience, ...rest }: VerifierOptions): Verify {
   const url = new URL(jwksUrl)
   if (!issuer && !url.pathname.endsWith(JWKS_PATH)) {
     throw new TypeError(`Give the issuer, or a jwksUrl that ends in ${JWKS_PATH}.`)
   }
-  checkAdmission(defaults)
+  const defaults = checkAdmission(rest)
   const expected = issuer?.replace(/\/+$/, '') ?? url.origin + url.pathname.slice(0, -JWKS_PATH.length)
-  const rules = verifyOptions(expected, audience ?? expected)
   const remote = createRemoteJWKSet(url)
 
   // A failure to fetch the keys is a 503. It says nothing about the token, and a 401 would sign the user out.
@@ -42,12 +41,18 @@ export function createVerifier({ jwksUrl, issuer, audience, ...defaults }: Verif
     })
 
   return async (token = '', admission = {}) => {
+    const {
+      allow = defaults.allow,
+      assurance = defaults.assurance,
+      role = defaults.role,
+      ...asked
+    } = checkAdmission(admission)
+    const rules = verifyOptions(expected, asked.audience ?? audience ?? expected, ['EdDSA', 'ES256', 'RS256'])
     const jwt = parseBearer(token)?.token ?? token
     if (!hasCanonicalSignature(jwt)) throw new Problem('invalid_token', { reason: 'missing or malformed signature' })
     const { payload } = await jwtVerify<Claims>(jwt, keys, rules).catch((error: Error) => {
       throw error instanceof Problem ? error : new Problem('invalid_token', { reason: error.message })
     })
-    const { allow = defaults.allow, assurance = defaults.assurance, role = defaults.role, ...unknown } = admission
-    return admit(principalOf(payload), checkAdmission({ ...unknown, allow, assurance, role }))
+    return admit(principalOf(payload), { allow, assurance, role })
   }
 }

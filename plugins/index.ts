@@ -7,6 +7,7 @@ import legacyPanel from './legacy-panel/index.ts'
 import lockout from './lockout/index.ts'
 import mail from './mail/index.ts'
 import messages from './messages/index.ts'
+import oidc from './oidc/index.ts'
 import type { CoreOptions } from './options.ts'
 import passkeys from './passkeys/index.ts'
 import password from './password/index.ts'
@@ -28,7 +29,7 @@ export const CONCERNS: Record<string, Concern> = {
   // The ways to sign in.
   ...{ legacyPanel, serviceAccounts, totp, passkeys, password },
   // What people do with their accounts.
-  ...{ account, requiredActions },
+  ...{ account, requiredActions, oidc },
   // What operators do.
   ...{ transfer, admin },
 }

@@ -11,11 +11,11 @@ export default routes((app) => {
     '/.well-known/jwks.json',
     {
       config: { access: 'public', rateLimit: false },
-      schema: { summary: 'The public keys that verify access tokens.', response: { 200: Jwks } },
+      schema: { summary: 'The public keys that verify tokens. Keyturn’s own come first.', response: { 200: Jwks } },
     },
-    (_request, reply) => {
+    async (_request, reply) => {
       reply.header('cache-control', 'public, max-age=300').header('access-control-allow-origin', '*')
-      return app.accessTokens.jwks()
+      return { keys: [...app.accessTokens.jwks().keys, ...(await app.keyRing.published())] }
     },
   )
 

@@ -1,4 +1,5 @@
 import type { FastifyPluginAsync } from 'fastify'
+import applications from './account/applications.ts'
 import factors from './account/factors.ts'
 import passkeys from './account/passkeys.ts'
 import account from './account/self-service.ts'
@@ -20,6 +21,7 @@ import timing from './http/timing.ts'
 import transport from './http/transport.ts'
 import oauth from './oauth/index.ts'
 import metadata from './oauth/metadata.ts'
+import oidc from './oidc/index.ts'
 import pages from './pages/index.ts'
 import probes from './probes.ts'
 
@@ -45,8 +47,9 @@ const http: FastifyPluginAsync = async (app) => {
 
   app.register(forBrowsers(registration, signIn, requiredActions, sessions, recovery), { prefix: '/auth' })
   app.register(pages, { prefix: '/ui' })
-  app.register(forBrowsers(account, factors, passkeys), { prefix: '/account' })
+  app.register(forBrowsers(account, factors, passkeys, applications), { prefix: '/account' })
   app.register(oauth, { prefix: '/oauth' })
+  app.register(oidc, { prefix: '/oauth' })
   app.register(metadata)
   app.register(admin, { prefix: '/admin' })
   app.register(discovery)

@@ -1,4 +1,4 @@
-import { bigint, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core'
+import { bigint, boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core'
 import { accounts } from './accounts.ts'
 import { bytes, key, keyturn, moment } from './columns.ts'
 
@@ -43,6 +43,8 @@ export const challenges = keyturn.table(
     providerSubject: key('provider_subject').notNull(),
     credentialVersion: integer('credential_version').notNull(),
     amr: text('amr').array().notNull(),
+    /** This sign-in has itself asked for a second factor, as it does for an application that needs one. */
+    requireMultiFactor: boolean('require_multi_factor').notNull().default(false),
     expiresAt: moment('expires_at').notNull(),
   },
   (table) => [index('challenges_expiry').on(table.expiresAt)],

@@ -1,4 +1,4 @@
-import { sql } from 'drizzle-orm'
+import { isNotNull, sql } from 'drizzle-orm'
 import { boolean, check, index, text, uuid } from 'drizzle-orm/pg-core'
 import { bytes, key, keyturn, moment, oneOf } from './columns.ts'
 import { subjects } from './identity-directory.ts'
@@ -25,10 +25,20 @@ export const sessions = keyturn.table(
     revokedReason: text('revoked_reason'),
     address: text('address'),
     userAgent: text('user_agent'),
+    /** Set, like the columns below, only for an application's session. */
+    appId: key('app_id'),
+    /** The browser's session that it came from, and ends with. */
+    parentId: uuid('parent_id'),
+    /** Whether it outlives a logout of the parent. */
+    offline: boolean('offline').notNull().default(false),
+    scopes: text('scopes').array(),
+    audience: text('audience').array(),
   },
   (table) => [
     index('sessions_subject').on(table.subjectId),
     index('sessions_end').on(sql`least(${table.expiresAt}, ${table.revokedAt})`),
+    index('sessions_parent').on(table.parentId).where(isNotNull(table.parentId)),
+    index('sessions_app').on(table.appId).where(isNotNull(table.appId)),
     check('sessions_assurance', oneOf(table.assurance, ASSURANCES)),
   ],
 )

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import {
   AddedPasskey,
+  DevicePreview,
   Factors,
   LinkResponse,
   Passkey,
@@ -14,6 +15,8 @@ import {
   Sessions,
   TokenResponse,
   TotpSetup,
+  UserApplication,
+  UserApplications,
 } from '../routes/http/schemas.ts'
 
 interface Schema {
@@ -37,6 +40,9 @@ const NAMED = Object.entries({
   AddedPasskey,
   Factors,
   TotpSetup,
+  UserApplication,
+  UserApplications,
+  DevicePreview,
   RecoveryCodes,
 }) as [string, Schema][]
 

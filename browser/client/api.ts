@@ -106,6 +106,24 @@ export interface TotpSetup {
   uri: string
 }
 
+export interface UserApplication {
+  id: string
+  name: string
+  scopes: string[]
+  /** Null if it was allowed, but has no session now. */
+  lastUsedAt: string | null
+}
+
+export interface UserApplications {
+  applications: UserApplication[]
+}
+
+/** The application that asks, and what for. */
+export interface DevicePreview {
+  name: string
+  scopes: string[]
+}
+
 /** Shown this once. */
 export interface RecoveryCodes {
   recoveryCodes: string[]

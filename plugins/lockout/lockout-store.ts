@@ -99,6 +99,8 @@ function createLockout({ settings, keys, registry }: With<typeof NEEDS>) {
       key: keys.derive('link quota', origin.network),
       statements: failures,
     }),
+    /** For guesses at the user code of a device, by one account or one network. */
+    userCodeQuota: (who: string): Quota => ({ key: keys.derive('user code quota', who), statements: failures }),
 
     /** Reads both buckets without locking them. The result may be stale, so use it only to refuse early. */
     async peek(on: Executor, origin: RequestOrigin, bucket: Bucket): Promise<Waits> {

@@ -42,6 +42,7 @@ function createPasswordLogin({
     name: string,
     password: string,
     origin: RequestOrigin,
+    requireMultiFactor: boolean,
   ): Promise<Verdict<[Account, Outcome]>> {
     // A decoy hash is picked even if the account exists, so that this step takes the same time for every address.
     const decoy = await decoyHashes.for(name)
@@ -53,7 +54,10 @@ function createPasswordLogin({
     const { subjectId } = account
     if (!account.passwordHash) return { subjectId, refusal: 'no_password' }
     if (!matches) return { subjectId, refusal: 'wrong_password' }
-    return { subjectId, accept: async (tx) => [account, await sessions.open(tx, evidenceOf(account), origin)] }
+    return {
+      subjectId,
+      accept: async (tx) => [account, await sessions.open(tx, { ...evidenceOf(account), requireMultiFactor }, origin)],
+    }
   }
 
   /**
@@ -73,7 +77,7 @@ function createPasswordLogin({
   }
 
   async function login(
-    input: { email?: string; username?: string; password: string },
+    input: { email?: string; username?: string; password: string; assurance?: string },
     origin: RequestOrigin,
   ): Promise<Tokens> {
     const name = typedName(input)
@@ -85,7 +89,7 @@ function createPasswordLogin({
       subjectId: found.account?.subjectId,
       peeked,
       failureEvent: 'login_failed',
-      check: () => check(found, name, input.password, origin),
+      check: () => check(found, name, input.password, origin, input.assurance === 'multi_factor'),
     })
     await upgradeHash(account, input.password)
     return sessions.conclude(outcome)

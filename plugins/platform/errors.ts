@@ -8,7 +8,7 @@ export const PROBLEMS = {
   password_refused: [400, 'That password cannot be used.'],
   invalid_link: [400, 'This link has expired or was already used. Ask for a new one.'],
   invalid_scope: [400, 'The client does not have every scope that it asked for.'],
-  unsupported_grant_type: [400, 'The only grant_type is client_credentials.'],
+  unsupported_grant_type: [400, 'grant_type must be one of those in /.well-known/openid-configuration.'],
   invalid_client: [401, 'The client credentials are missing or wrong.'],
   invalid_credentials: [401, 'The email address or password is wrong.'],
   invalid_code: [
@@ -94,7 +94,12 @@ export const REASONS = {
     too_many_passkeys: 'An account can have {max} passkeys. Remove one first.',
     passkey_exists: 'That passkey is registered already.',
   },
-  not_found: { passkey: 'You have no such passkey.', session: 'You have no such session.' },
+  not_found: {
+    user_code: 'That code is wrong or has expired.',
+    application: 'There is no such application.',
+    passkey: 'You have no such passkey.',
+    session: 'You have no such session.',
+  },
   fresh_proof_required: { sign_in: 'Give your password, or sign in again with a passkey first.' },
   missing_role: { omitted: 'The token has too many roles to carry them. Only a live check can test one.' },
   invalid_passkey: { other_account: 'That passkey belongs to another account.' },

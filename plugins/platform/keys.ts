@@ -12,6 +12,8 @@ declare module './decorator.ts' {
 
 const NEEDS = ['settings', 'db'] as const
 
+export type Keys = ReturnType<typeof createKeys>
+
 export function encryptionKey(secret: string): Buffer {
   return Buffer.from(hkdfSync('sha256', secret, '', 'keyturn encryption', 32))
 }

@@ -21,7 +21,7 @@ const NEEDS = ['roleCatalogue', 'settings', 'db', 'serviceClients', 'audit', 'ac
 
 export interface Credentials {
   clientId: string
-  clientSecret: string
+  clientSecret?: string | undefined
 }
 
 export interface ServiceToken {
@@ -68,7 +68,7 @@ function createClientCredentials({
   }
 
   async function authenticate(shown: Credentials, origin: RequestOrigin): Promise<[ServiceStatus, Secret]> {
-    const hash = hashSecret(shown.clientSecret)
+    const hash = hashSecret(shown.clientSecret ?? '')
     // The id's shape is checked first: text that Postgres refuses, such as a NUL, would fail every lookup in the same
     // batch.
     const service = CLIENT_ID.test(shown.clientId) ? await statusOfService(shown.clientId) : undefined

@@ -14,20 +14,20 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['settings', 'keys', 'registry'] as const
 
-type Waiting = Omit<typeof challenges.$inferSelect, 'hash' | 'expiresAt'>
+type Waiting = Omit<typeof challenges.$inferInsert, 'hash' | 'expiresAt'>
 
 const issue = statement<Waiting & { hash: Buffer; lifetime: number }>(
   (p) => sql`
-    insert into ${challenges} (hash, subject_id, provider, provider_subject, credential_version, amr, expires_at)
+    insert into ${challenges} (hash, subject_id, provider, provider_subject, credential_version, amr, require_multi_factor, expires_at)
     values (${p.hash}, ${p.subjectId}, ${p.provider}, ${p.providerSubject}, ${p.credentialVersion}, ${p.amr}::text[],
-      ${fromNow(p.lifetime)})`,
+      ${p.requireMultiFactor},      ${fromNow(p.lifetime)})`,
 )
 
 // A reset, a new password or address, and a disable all raise the credential version, and so void every challenge.
 const peek = statement<{ hash: Buffer }, Waiting>(
   (p) => sql`
     select subject_id as "subjectId", provider, provider_subject as "providerSubject",
-      credential_version as "credentialVersion", amr
+      credential_version as "credentialVersion", amr, require_multi_factor as "requireMultiFactor"
     from ${challenges} c
     where hash = ${p.hash} and expires_at > now()
       and credential_version = (select credential_version from ${accounts} where subject_id = c.subject_id)`,
@@ -41,7 +41,12 @@ function createChallenges({ settings, keys, registry }: With<typeof NEEDS>) {
   const store = {
     async issue(tx: Transaction, evidence: Waiting, lifetime = settings.challengeLifetime): Promise<string> {
       const challenge = randomToken()
-      await issue(tx, { ...evidence, hash: keys.tokenHash(challenge), lifetime })
+      await issue(tx, {
+        ...evidence,
+        requireMultiFactor: evidence.requireMultiFactor ?? false,
+        hash: keys.tokenHash(challenge),
+        lifetime,
+      })
       return challenge
     },
 

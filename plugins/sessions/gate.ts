@@ -41,9 +41,13 @@ export interface Evidence {
   credentialVersion: number
   /** Authentication method references, as IANA registers them. `mfa` among them is what makes a session multi-factor. */
   amr: string[]
+  /** The sign-in asks to end with a second factor, even if the account does not need one. */
+  requireMultiFactor?: boolean | undefined
 }
 
 export interface Tokens {
+  subjectId: string
+  sessionId: string
   accessToken: string
   expiresIn: number
   refreshToken: string
@@ -91,7 +95,8 @@ function createSessions({
     const signInStatus = signInStatusOf(account)
     if (signInStatus !== 'active') throw refused(signInStatus)
     if (account.credentialVersion !== evidence.credentialVersion) throw refused('credentials_changed')
-    return { account, step: await signInSteps.next(tx, account, assuranceOf(evidence)) }
+    const requireMultiFactor = account.requireMultiFactor || !!evidence.requireMultiFactor
+    return { account, step: await signInSteps.next(tx, { ...account, requireMultiFactor }, assuranceOf(evidence)) }
   }
 
   return {
@@ -142,8 +147,8 @@ function createSessions({
         ...profileClaims(issued, held),
       }
       const accessToken = accessTokens.sign(claims, expiresIn)
-      const { refreshToken, refreshExpiresIn, deviceToken } = issued
-      return { accessToken, expiresIn, refreshToken, refreshExpiresIn, deviceToken }
+      const { subjectId, sessionId, refreshToken, refreshExpiresIn, deviceToken } = issued
+      return { subjectId, sessionId, accessToken, expiresIn, refreshToken, refreshExpiresIn, deviceToken }
     },
   }
 }

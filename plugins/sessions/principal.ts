@@ -24,7 +24,9 @@ export interface Principal {
   groups: readonly string[]
   /** From the verifier alone: the lists that were too long for the token, and are empty here for that reason. */
   claimsOmitted?: string[]
-  /** For services alone: the scopes of the token that was shown. */
+  /** For an application's token: the application's client id. */
+  clientId?: string
+  /** For services and applications alone: the scopes of the token that was shown. */
   scopes?: string[]
 }
 
@@ -41,6 +43,8 @@ export interface Admission {
   assurance?: 'single_factor' | 'multi_factor'
   /** Admits only callers that hold this role. */
   role?: string
+  /** Admits the tokens that were issued for this audience, such as an application's, in place of Keyturn's own. */
+  audience?: string
 }
 
 /** The part of a principal that is not about its session, for one that has no profile and no roles. */
@@ -57,10 +61,15 @@ export const NO_PROFILE = {
  * Validates requirements that were not type-checked. A misspelt one is an error, since ignoring it would let more
  * callers in.
  */
-export function checkAdmission(admission: { allow?: unknown; assurance?: unknown; role?: unknown }): Admission {
-  const { allow, assurance, role, ...unknown } = admission
+export function checkAdmission(admission: {
+  allow?: unknown
+  assurance?: unknown
+  role?: unknown
+  audience?: unknown
+}): Admission {
+  const { allow, assurance, role, audience, ...unknown } = admission
   const [stray] = Object.keys(unknown)
-  if (stray) throw badField('invalid_request', stray, 'is not one of allow, assurance and role')
+  if (stray) throw badField('invalid_request', stray, 'is not one of allow, assurance, role and audience')
   if (allow !== undefined && !(Array.isArray(allow) && allow.every((kind) => CALLER_KINDS.includes(kind)))) {
     throw badField('invalid_request', 'allow', `must list some of ${CALLER_KINDS.join(', ')}`)
   }
@@ -69,7 +78,9 @@ export function checkAdmission(admission: { allow?: unknown; assurance?: unknown
   }
   if (role !== undefined && (typeof role !== 'string' || !role))
     throw badField('invalid_request', 'role', 'must name one role')
-  return { allow, assurance, role: role?.normalize('NFC') }
+  if (audience !== undefined && (typeof audience !== 'string' || !audience))
+    throw badField('invalid_request', 'audience', 'must name one audience')
+  return { allow, assurance, audience, role: role?.normalize('NFC') }
 }
 
 /** The one rule for who gets in, wherever a token is checked. */

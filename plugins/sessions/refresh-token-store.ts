@@ -4,9 +4,11 @@ import { byOrdinal } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
 import { refreshTokens } from '../../schema/sessions.ts'
-import { decorator, type With } from '../platform/decorator.ts'
+import { decorator } from '../platform/decorator.ts'
+import type { Keys } from '../platform/keys.ts'
 import type { RequestOrigin } from '../platform/request-origin.ts'
 import { randomToken } from '../platform/secrets.ts'
+import type { Settings } from '../platform/settings.ts'
 import {
   begin,
   type IssuedRow,
@@ -44,9 +46,20 @@ export const LATE_RETRY = 60
 /** More than one session can spend between two prunings, and few enough to delete within a second. */
 const MAX_PRUNED = 100_000
 
-function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
+export type RefreshRotation = ReturnType<typeof createRefreshRotation>
+
+/** With other `keys`, it keeps another kind of refresh token, and neither kind is ever found as the other. */
+export function createRefreshRotation({
+  settings,
+  keys,
+}: {
+  settings: Settings
+  keys: Pick<Keys, 'derive' | 'tokenHash'>
+}) {
   const { sessionLifetime, refreshTokenLifetime: tokenLifetime } = settings
   const format = createTokenFormat(keys.derive('refresh token'))
+
+  const firstToken = (sessionId: string): string => format.write(randomBytes(NONCE_BYTES), sessionId)
 
   /** A child token in the older, plain format, which contains no session id. */
   function plainChildOf(token: string, retryKey: string | undefined): string {
@@ -88,12 +101,13 @@ function createRefreshRotation({ settings, keys }: With<typeof NEEDS>) {
       origin: RequestOrigin,
       id = randomUUID(),
     ): Promise<IssuedSession> {
-      const refreshToken = format.write(randomBytes(NONCE_BYTES), id)
+      const refreshToken = firstToken(id)
       const identity = { id, hash: keys.tokenHash(refreshToken) }
       const [row] = await begin(tx, { ...session, ...origin, ...identity, sessionLifetime, tokenLifetime })
       return { ...(row as IssuedRow), refreshToken }
     },
 
+    firstToken,
     childOf,
 
     /** The children that an earlier request with this retry key may have been given, one in each format. */

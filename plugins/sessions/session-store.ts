@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, inArray, isNull, ne, type SQL, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, inArray, isNull, type SQL, sql } from 'drizzle-orm'
 import { byOrdinal, opaque } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
@@ -21,7 +21,18 @@ export interface SessionFilter {
   except?: string
   provider?: string
   providerSubject?: string
+  appId?: string
+  /** A new session of the same user, which takes over the applications' sessions instead of their ending. */
+  heir?: string | undefined
 }
+
+export interface EndedSession {
+  id: string
+  subjectId: string
+  appId: string | null
+}
+
+const ENDED = { id: sessions.id, subjectId: sessions.subjectId, appId: sessions.appId }
 
 const statuses = statement<{ ids: readonly string[] }, StatusRow & Holder & { n: number }>(
   (p) => sql`
@@ -45,7 +56,22 @@ const LONG_ENDED: SQL = sql`least(${sessions.expiresAt}, ${sessions.revokedAt}) 
 
 /** Checks, lists and ends sessions. `refreshRotation` creates them and rotates their tokens. */
 function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
+  const listeners: ((tx: Transaction, ended: EndedSession[]) => Promise<unknown>)[] = []
+
+  async function end(tx: Transaction, reason: string, ...conditions: (SQL | undefined)[]): Promise<EndedSession[]> {
+    const ended = await tx
+      .update(sessions)
+      .set({ revokedAt: sql`now()`, revokedReason: reason })
+      .where(and(isNull(sessions.revokedAt), ...conditions))
+      .returning(ENDED)
+    if (ended.length > 0) for (const listener of listeners) await listener(tx, ended)
+    return ended
+  }
+
   const store = {
+    /** The listener runs in the transaction that ends the sessions. */
+    onEnd: (listener: (typeof listeners)[number]): void => void listeners.push(listener),
+
     /**
      * For a transaction that may have to wait for a session's row. The others with the same key wait in memory, and all
      * keys together get half of the pool, so that locked rows cannot take the connections from everyone else.
@@ -68,28 +94,38 @@ function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
     },
 
     /**
-     * Revokes a subject's sessions and counts those that were not yet revoked. To revoke more than one, lock the
+     * Revokes a subject's sessions, with the applications' sessions that came from them, and counts those that were not yet revoked. To revoke more than one, lock the
      * subject first: that keeps new ones out, and keeps two such statements from deadlocking.
      */
     async revoke(tx: Transaction, subjectId: string, reason: string, filter: SessionFilter = {}): Promise<number> {
-      const revoked = await tx
-        .update(sessions)
-        .set({ revokedAt: sql`now()`, revokedReason: reason })
-        .where(
-          and(
-            eq(sessions.subjectId, subjectId),
-            isNull(sessions.revokedAt),
-            filter.id === undefined ? undefined : eq(sessions.id, filter.id),
-            filter.except === undefined ? undefined : ne(sessions.id, filter.except),
-            filter.provider === undefined ? undefined : eq(sessions.provider, filter.provider),
-            filter.providerSubject === undefined ? undefined : eq(sessions.providerSubject, filter.providerSubject),
-          ),
-        )
-        .returning({ id: sessions.id })
-      return revoked.length
+      const { id, except, provider, providerSubject, appId, heir } = filter
+      const ended = await end(
+        tx,
+        reason,
+        eq(sessions.subjectId, subjectId),
+        id === undefined ? undefined : eq(sessions.id, id),
+        except === undefined
+          ? undefined
+          : sql`${except} not in (${sessions.id}, coalesce(${sessions.parentId}, ${sessions.id}))`,
+        provider === undefined ? undefined : eq(sessions.provider, provider),
+        providerSubject === undefined ? undefined : eq(sessions.providerSubject, providerSubject),
+        appId === undefined ? undefined : eq(sessions.appId, appId),
+      )
+      // In a statement of its own, which also sees a child that was being stored while the one above waited.
+      const parents = ended.filter((session) => !session.appId).map((session) => session.id)
+      if (parents.length === 0) return ended.length
+      const children = sql`${sessions.parentId} = any(${`{${parents}}`}::text::uuid[])`
+      if (heir) await tx.update(sessions).set({ parentId: heir }).where(children)
+      else await end(tx, reason, children, reason === 'logout' ? eq(sessions.offline, false) : undefined)
+      return ended.length
     },
 
-    /** The sessions that can still be refreshed, the most recently used first. */
+    /** Ends the sessions that all users have in one application. */
+    async revokeApplication(tx: Transaction, appId: string, reason: string): Promise<number> {
+      return (await end(tx, reason, eq(sessions.appId, appId))).length
+    },
+
+    /** The user's own sessions that can still be refreshed, the most recently used first. */
     listLive(on: Executor, subjectId: string): Promise<(typeof sessions.$inferSelect)[]> {
       return on
         .select()
@@ -98,6 +134,7 @@ function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
           and(
             eq(sessions.subjectId, subjectId),
             isNull(sessions.revokedAt),
+            isNull(sessions.appId),
             gt(sessions.expiresAt, sql`now()`),
             gt(sessions.lastUsedAt, fromNow(-settings.refreshTokenLifetime)),
           ),

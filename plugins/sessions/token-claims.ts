@@ -6,7 +6,7 @@ export const TOKEN_TYPE = 'at+jwt'
 
 export interface Claims {
   iss: string
-  aud: string
+  aud: string | string[]
   sub: string
   sid: string
   iat: number
@@ -23,25 +23,25 @@ export interface Claims {
   groups?: readonly string[] | undefined
   /** The lists that were left out, because they would have made the token too long. */
   claims_omitted?: string[] | undefined
-  /** RFC 9068, on a service's token. */
+  /** RFC 9068, on the token of a service or an application. */
   client_id?: string
   scope?: string | undefined
   jti?: string
 }
 
 /**
- * Whether a token ends in 64 bytes of strict base64url (RFC 7515 §2). The signature covers the exact text of the other
+ * Whether a token ends in 64 bytes, or the 256 of RSA, of strict base64url (RFC 7515 §2). The signature covers the exact text of the other
  * parts, but in the signature itself jose accepts padding, white space and spare bits.
  */
 export function hasCanonicalSignature(token: string): boolean {
-  return /^\.[\w-]{85}[AQgw]$/.test(token.slice(-87))
+  return /^(?:[\w-]{256})?[\w-]{85}[AQgw]$/.test(token.slice(token.lastIndexOf('.') + 1))
 }
 
-export function verifyOptions(issuer: string, audience: string): JWTVerifyOptions {
+export function verifyOptions(issuer: string, audience?: string, algorithms = [ALGORITHM]): JWTVerifyOptions {
   return {
     issuer,
     audience,
-    algorithms: [ALGORITHM],
+    algorithms,
     typ: TOKEN_TYPE,
     requiredClaims: ['sub', 'sid', 'exp', 'auth_time', 'provider', 'assurance'],
   }
@@ -80,7 +80,8 @@ export function principalOf(claims: Claims): Principal {
     groups: claims.groups ?? [],
   }
   if (claims.claims_omitted) principal.claimsOmitted = claims.claims_omitted
-  if (claims.assurance === 'service') principal.scopes = claims.scope?.split(' ') ?? []
+  if (claims.client_id) principal.scopes = claims.scope?.split(' ') ?? []
+  if (claims.client_id && claims.assurance !== 'service') principal.clientId = claims.client_id
   return principal
 }
 

@@ -65,6 +65,9 @@ export default routes((app) => {
         summary: 'Who holds this token, checked live. Also answered in X-Auth-* headers, for proxies.',
         querystring: Type.Object({
           allow: Type.Optional(Type.String({ description: 'Some of `user,service,legacy`. The default is `user`.' })),
+          audience: Type.Optional(
+            Type.String({ description: 'Take an application’s token for this audience, in place of Keyturn’s own.' }),
+          ),
           role: Type.Optional(Type.String({ description: 'A role that the caller must hold now.' })),
           assurance: Type.Optional(Type.Enum(['single_factor', 'multi_factor'], { type: 'string' })),
         }),

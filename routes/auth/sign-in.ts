@@ -18,6 +18,12 @@ export default routes((app) => {
           email: Type.Optional(Email),
           username: Type.Optional(Type.String({ description: 'In place of `email`. It may hold an address too.' })),
           password: Password,
+          assurance: Type.Optional(
+            Type.Enum(['single_factor', 'multi_factor'], {
+              type: 'string',
+              description: '`multi_factor` goes on to a second factor, or to setting one up.',
+            }),
+          ),
           ...DEVICE,
         }),
         response,

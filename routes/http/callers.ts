@@ -11,6 +11,7 @@ import {
   type RequestOrigin,
 } from '../../plugins/platform/request-origin.ts'
 import { type Admission, admit, type Principal } from '../../plugins/sessions/principal.ts'
+import { principalOf } from '../../plugins/sessions/token-claims.ts'
 import { parseBearer } from './bearer.ts'
 
 declare module '../../plugins/platform/decorator.ts' {
@@ -19,10 +20,10 @@ declare module '../../plugins/platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'authentication'] as const
+const NEEDS = ['applicationTokens', 'settings', 'authentication'] as const
 
 /** Where a request comes from, and who sent it. */
-function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
+function createCallers({ settings, authentication, applicationTokens, log }: With<typeof NEEDS>) {
   const origins = new WeakMap<FastifyRequest, RequestOrigin>()
   const principals = new WeakMap<FastifyRequest, Principal>()
   let warned = false
@@ -67,6 +68,18 @@ function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
     return found
   }
 
+  /** An application's token counts only where its audience is asked for. */
+  async function holderOf(
+    token: string,
+    { headers }: FastifyRequest,
+    audience = settings.authAudience,
+  ): Promise<Principal> {
+    if (audience === settings.authAudience) return authentication.authenticate(token, headers['user-agent'])
+    const claims = (await applicationTokens.check(token))?.claims
+    if (!claims || ![claims.aud].flat().includes(audience)) throw new Problem('invalid_token')
+    return principalOf(claims)
+  }
+
   return {
     origin,
     principal,
@@ -77,7 +90,7 @@ function createCallers({ settings, authentication, log }: With<typeof NEEDS>) {
     async admit(request: FastifyRequest, admission: Admission): Promise<Principal> {
       const token = parseBearer(request.headers.authorization)?.token
       if (!token) throw new Problem('invalid_token')
-      const admitted = admit(await authentication.authenticate(token, request.headers['user-agent']), admission)
+      const admitted = admit(await holderOf(token, request, admission.audience), admission)
       principals.set(request, admitted)
       return admitted
     },

@@ -56,7 +56,8 @@ export const PrincipalResponse = Type.Object(
     name: NullableText,
     roles: Names,
     groups: Names,
-    scopes: Type.Optional(Type.Array(Type.String(), { description: 'For services alone.' })),
+    clientId: Type.Optional(Type.String({ description: 'For an application’s token.' })),
+    scopes: Type.Optional(Type.Array(Type.String(), { description: 'For services and applications alone.' })),
   },
   { description: 'Who holds the token.' },
 )
@@ -181,3 +182,16 @@ export const ProblemResponse = Type.Object({
   params: Type.Optional(Type.Object({}, { additionalProperties: true, description: 'The values in `detail`.' })),
   challenge: Type.Optional(Type.String({ description: 'With a 403 that asks for one more step of a sign-in.' })),
 })
+
+export const UserApplication = Type.Object({
+  id: Type.String(),
+  name: Type.String(),
+  scopes: Type.Array(Type.String()),
+  lastUsedAt: nullableText('Null if it was allowed, but has no session now.'),
+})
+export const UserApplications = Type.Object({ applications: Type.Array(UserApplication) })
+
+export const DevicePreview = Type.Object(
+  { name: Type.String(), scopes: Type.Array(Type.String()) },
+  { description: 'The application that asks, and what for.' },
+)

@@ -1,3 +1,4 @@
+import { timingSafeEqual } from 'node:crypto'
 import { fastifyCookie } from '@fastify/cookie'
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import type { Static } from 'typebox'
@@ -15,7 +16,7 @@ declare module '../../plugins/platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['refresh', 'settings', 'callers'] as const
+const NEEDS = ['keys', 'refresh', 'settings', 'callers'] as const
 
 type Way = Static<typeof Transport>
 export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceToken?: string } }
@@ -25,18 +26,30 @@ export type DeviceRequest = FastifyRequest & { body: { transport?: Way; deviceTo
  * registering the plugin: a second registration beside a hosting app's would throw, and the host's defaults (a Domain,
  * say) would apply to our cookies.
  */
-function createTransport({ settings, callers, refresh }: With<typeof NEEDS>) {
+function createTransport({ settings, callers, refresh, keys }: With<typeof NEEDS>) {
   const secure = settings.publicUrl.startsWith('https:')
   // The `__Host-` prefix keeps a sibling subdomain from setting these cookies. It requires Path=/.
   const prefix = secure ? '__Host-' : ''
   const refreshCookie = `${prefix}keyturn_refresh`
   const deviceCookie = `${prefix}keyturn_device`
+  const ssoCookie = `${prefix}keyturn_sso`
   const cookieOrigins = settings.allowedOrigins.filter(isWebOrigin)
 
   const cookiesOf = ({ headers }: FastifyRequest) => fastifyCookie.parse(headers.cookie ?? '')
 
+  /** The session's id is no secret, so the cookie adds a MAC of it. */
+  const ssoValue = (sessionId: string): string =>
+    `${sessionId}.${keys.derive('single sign-on', sessionId).toString('base64url')}`
+
   function setCookie(reply: FastifyReply, name: string, value: string, maxAge: number): void {
-    const attributes = { httpOnly: true, sameSite: 'strict', path: '/', secure, maxAge } as const
+    // Only the single sign-on cookie must arrive when another site sends the browser here.
+    const attributes = {
+      httpOnly: true,
+      sameSite: name === ssoCookie ? 'lax' : 'strict',
+      path: '/',
+      secure,
+      maxAge,
+    } as const
     reply.header('set-cookie', fastifyCookie.serialize(name, value, attributes))
   }
 
@@ -75,6 +88,7 @@ function createTransport({ settings, callers, refresh }: With<typeof NEEDS>) {
     const { accessToken, expiresIn, refreshToken, deviceToken } = tokens
     if (way === 'body') return { accessToken, tokenType: 'Bearer', expiresIn, refreshToken, deviceToken }
     setCookie(reply, refreshCookie, refreshToken, tokens.refreshExpiresIn)
+    setCookie(reply, ssoCookie, ssoValue(tokens.sessionId), tokens.refreshExpiresIn)
     if (deviceToken) setCookie(reply, deviceCookie, deviceToken, DEVICE_LIFETIME)
     return { accessToken, tokenType: 'Bearer', expiresIn }
   }
@@ -96,7 +110,7 @@ function createTransport({ settings, callers, refresh }: With<typeof NEEDS>) {
       const tokens = await method(origin)
       // The new cookie overwrites the old one, whose session this browser could then no longer log out of.
       const replaced = way === 'cookie' ? read(request, undefined).token : undefined
-      if (replaced) await refresh.logout(replaced, origin)
+      if (replaced) await refresh.logout(replaced, origin, tokens)
       return deliver(reply, way, tokens)
     },
 
@@ -116,7 +130,16 @@ function createTransport({ settings, callers, refresh }: With<typeof NEEDS>) {
       reply.code(204)
     },
 
-    clearCookie: (reply: FastifyReply): void => setCookie(reply, refreshCookie, '', 0),
+    /** The id of the session that the single sign-on cookie names. It opens the authorization and logout endpoints alone. */
+    ssoSession(request: FastifyRequest): string | undefined {
+      const value = cookiesOf(request)[ssoCookie] ?? ''
+      const id = /^([\da-f-]{36})\.[\w-]{43}$/.exec(value)?.[1]
+      return id && timingSafeEqual(Buffer.from(value), Buffer.from(ssoValue(id))) ? id : undefined
+    },
+
+    clearCookie(reply: FastifyReply): void {
+      for (const name of [refreshCookie, ssoCookie]) setCookie(reply, name, '', 0)
+    },
   }
 }
 

@@ -1,5 +1,5 @@
+import type { ClientCredentials } from '../../plugins/oidc/applications/authentication.ts'
 import { Problem } from '../../plugins/platform/errors.ts'
-import type { Credentials } from '../../plugins/service-accounts/client-credentials.ts'
 
 export interface BodyCredentials {
   client_id?: string
@@ -18,7 +18,7 @@ function formDecode(text: string): string {
 }
 
 /** RFC 6749 §2.3.1: each part is form-encoded before the two are joined, and strict clients escape even `_` and `-`. */
-function fromBasic(header: string): Credentials {
+function fromBasic(header: string): ClientCredentials {
   const pair = Buffer.from(/^Basic +([A-Za-z0-9+/]+=*)$/i.exec(header)?.[1] ?? '', 'base64').toString()
   const colon = pair.indexOf(':')
   if (colon < 0) throw new Problem('invalid_client')
@@ -29,10 +29,10 @@ function fromBasic(header: string): Credentials {
  * Reads client credentials from the Basic header or from the body, and refuses a request that uses both. A `client_id`
  * in the body that only repeats the header's is allowed, because many OAuth libraries send it.
  */
-export function credentialsOf(header: string | undefined, body: BodyCredentials): Credentials {
+export function credentialsOf(header: string | undefined, body: BodyCredentials): ClientCredentials {
   const { client_id: clientId, client_secret: clientSecret } = body
   if (!header) {
-    if (!clientId || !clientSecret) throw new Problem('invalid_client')
+    if (!clientId) throw new Problem('invalid_client')
     return { clientId, clientSecret }
   }
   if (clientSecret) throw ambiguous()

@@ -1,5 +1,10 @@
 import type { FastifyPluginAsync } from 'fastify'
+import { PROMPTS, RESPONSE_MODES } from '../../plugins/oidc/authorization-request.ts'
+import { SCOPES } from '../../plugins/oidc/claims.ts'
+import { ALGORITHMS } from '../../schema/applications.ts'
 import { routes } from '../http/scope.ts'
+import { USER_CLAIMS } from './schemas.ts'
+import { GRANT_TYPES } from './token.ts'
 
 const WELL_KNOWN = '/.well-known/oauth-authorization-server'
 const METHODS = ['client_secret_basic', 'client_secret_post']
@@ -8,14 +13,44 @@ function serve(path: string, issuer: string, schema: { summary: string } | { hid
   // The document is sent as text, so that a hosting app's serializer cannot change it.
   const document = JSON.stringify({
     issuer,
+    authorization_endpoint: `${issuer}/oauth/authorize`,
     token_endpoint: `${issuer}/oauth/token`,
+    userinfo_endpoint: `${issuer}/oauth/userinfo`,
     introspection_endpoint: `${issuer}/oauth/introspect`,
+    revocation_endpoint: `${issuer}/oauth/revoke`,
+    end_session_endpoint: `${issuer}/oauth/logout`,
+    device_authorization_endpoint: `${issuer}/oauth/device_authorization`,
     jwks_uri: `${issuer}/.well-known/jwks.json`,
-    grant_types_supported: ['client_credentials'],
-    // RFC 8414 requires this field even of a server that has no authorization endpoint.
-    response_types_supported: [],
-    token_endpoint_auth_methods_supported: METHODS,
+    grant_types_supported: GRANT_TYPES,
+    response_types_supported: ['code'],
+    response_modes_supported: RESPONSE_MODES,
+    code_challenge_methods_supported: ['S256'],
+    prompt_values_supported: PROMPTS,
+    scopes_supported: SCOPES,
+    claims_supported: [
+      'iss',
+      'aud',
+      'azp',
+      'iat',
+      'exp',
+      'auth_time',
+      'nonce',
+      'sid',
+      'amr',
+      ...Object.keys(USER_CLAIMS),
+    ],
+    subject_types_supported: ['public'],
+    id_token_signing_alg_values_supported: ALGORITHMS,
+    token_endpoint_auth_methods_supported: [...METHODS, 'none'],
+    revocation_endpoint_auth_methods_supported: [...METHODS, 'none'],
     introspection_endpoint_auth_methods_supported: METHODS,
+    authorization_response_iss_parameter_supported: true,
+    backchannel_logout_supported: true,
+    backchannel_logout_session_supported: true,
+    claims_parameter_supported: false,
+    request_parameter_supported: false,
+    // Left out, it would mean true.
+    request_uri_parameter_supported: false,
   })
   return async (app) => {
     app.get(path, { config: { access: 'public', rateLimit: false }, schema }, (_request, reply) => {
@@ -35,5 +70,8 @@ export function metadataAtRoot(issuer: string): FastifyPluginAsync {
 export default routes((app) => {
   const issuer = app.settings.publicUrl
   app.register(serve(WELL_KNOWN, issuer, { summary: 'The OAuth metadata, by RFC 8414.' }))
+  app.register(
+    serve('/.well-known/openid-configuration', issuer, { summary: 'The same, by OpenID Connect Discovery.' }),
+  )
   if (app.prefix === '') app.register(metadataAtRoot(issuer))
 })

@@ -1,6 +1,7 @@
 import formbody from '@fastify/formbody'
 import type { FastifyReply, FastifyRequest } from 'fastify'
 import fp from 'fastify-plugin'
+import { describable } from '../../plugins/oidc/errors.ts'
 import { Problem, type ProblemCode } from '../../plugins/platform/errors.ts'
 import { BODY_LIMIT } from '../http/input.ts'
 import { announce, asProblem } from '../http/problems.ts'
@@ -12,6 +13,8 @@ const OAUTH_CODES: Partial<Record<ProblemCode, string>> = {
   invalid_scope: 'invalid_scope',
   invalid_token: 'invalid_token',
   unsupported_grant_type: 'unsupported_grant_type',
+  forbidden: 'insufficient_scope',
+  too_many_requests: 'temporarily_unavailable',
   internal_error: 'server_error',
   unavailable: 'temporarily_unavailable',
 }
@@ -23,8 +26,8 @@ function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply)
     problem = new Problem('invalid_request', { detail: `The body must be ${FORM}.` })
   }
   const body = {
-    error: OAUTH_CODES[problem.code] ?? 'invalid_request',
-    error_description: problem.message.replace(/[^\x20\x21\x23-\x5b\x5d-\x7e]/g, '?'),
+    error: problem.members?.error ?? OAUTH_CODES[problem.code] ?? 'invalid_request',
+    error_description: describable(problem.message),
   }
   return announce(problem, request, reply).type('application/json').send(JSON.stringify(body))
 }
@@ -47,7 +50,8 @@ export default fp(
       const body = request.body as Record<string, string | string[]>
       for (const name of Object.keys(body)) {
         // Neither name nor value is quoted: in a malformed body, either may be the secret.
-        if (Array.isArray(body[name])) throw new Problem('invalid_request', { detail: 'A parameter is repeated.' })
+        if (Array.isArray(body[name]) && name !== 'resource')
+          throw new Problem('invalid_request', { detail: 'A parameter is repeated.' })
         if (body[name] === '') delete body[name]
       }
       done()

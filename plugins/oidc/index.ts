@@ -1,0 +1,36 @@
+import type { Concern } from '../platform/decorator.ts'
+import applicationStore from './applications/application-store.ts'
+import applications from './applications/authentication.ts'
+import authorization from './authorization.ts'
+import authorizationCodes from './codes.ts'
+import deviceFlow from './device/device-flow.ts'
+import deviceStore from './device/device-store.ts'
+import grantStore from './grant-store.ts'
+import grants from './grants.ts'
+import keyRing from './keys/key-ring.ts'
+import keyStore from './keys/key-store.ts'
+import signingKeys from './keys/signing-keys.ts'
+import applicationLogout from './logout.ts'
+import applicationRefresh from './refresh.ts'
+import applicationTokens from './tokens.ts'
+import userApplications from './user-applications.ts'
+
+export default {
+  plugins: [
+    applicationStore,
+    keyStore,
+    grantStore,
+    deviceStore,
+    applications,
+    keyRing,
+    signingKeys,
+    grants,
+    applicationTokens,
+    authorizationCodes,
+    applicationRefresh,
+    authorization,
+    applicationLogout,
+    deviceFlow,
+    userApplications,
+  ],
+} satisfies Concern

@@ -1,0 +1,94 @@
+import formbody from '@fastify/formbody'
+import type { FastifyReply, FastifyRequest } from 'fastify'
+import { withParameters } from '../../plugins/oidc/applications/redirect-uris.ts'
+import type { Parameters } from '../../plugins/oidc/authorization-request.ts'
+import { BODY_LIMIT } from '../http/input.ts'
+import { announce, asProblem } from '../http/problems.ts'
+import { routes } from '../http/scope.ts'
+import { pageSender } from '../pages/send-page.ts'
+import { sendFormPost } from './form-post.ts'
+
+const config = { access: 'public', cors: false } as const
+
+/** The OpenID Connect endpoints that a person's browser is sent to. Every error that stays here is a page. */
+export default routes(async (app) => {
+  const { settings, transport, callers } = app
+  const sendPage = pageSender(app)
+
+  function sendError(
+    request: FastifyRequest,
+    reply: FastifyReply,
+    reason: string,
+    value: string,
+    status = 400,
+  ): Promise<FastifyReply> {
+    const props = { reason, value: value.slice(0, 2000) }
+    return sendPage(request, reply, {
+      view: 'oauth-error',
+      title: 'oidc.error.heading',
+      messages: ['oidc.error'],
+      props,
+      status,
+    })
+  }
+
+  app.setErrorHandler((error, request, reply) => {
+    const problem = asProblem(error)
+    const { statusCode: status } = problem
+    const temporary = status === 429 || status >= 500
+    return sendError(
+      request,
+      announce(problem, request, reply),
+      temporary ? 'unavailable' : 'invalid_request',
+      temporary ? '' : problem.message,
+      status,
+    )
+  })
+  app.removeAllContentTypeParsers()
+  await app.register(formbody, { bodyLimit: BODY_LIMIT })
+
+  function endpoint(
+    path: string,
+    summary: string,
+    handle: (request: FastifyRequest, reply: FastifyReply, parameters: Parameters) => Promise<FastifyReply>,
+  ): void {
+    // HEAD must not sign anybody in or out.
+    app.get(path, { config, exposeHeadRoute: false, schema: { summary } }, (request, reply) =>
+      handle(request, reply, request.query as Parameters),
+    )
+    // A POST from another site comes without the cookie. The GET that it is turned into has it.
+    app.post(path, { config, schema: { summary } }, (request, reply) => {
+      const pairs = Object.entries(request.body as Parameters).flatMap(([name, value]) =>
+        [value ?? []].flat().map((item): [string, string] => [name, item]),
+      )
+      return reply.redirect(`${settings.publicUrl}/oauth${path}?${new URLSearchParams(pairs)}`, 303)
+    })
+  }
+
+  endpoint(
+    '/authorize',
+    'Sign a user in to an application (OpenID Connect Core §3.1).',
+    async (request, reply, parameters) => {
+      const decision = await app.authorization.authorize(parameters, transport.ssoSession(request))
+      if ('refused' in decision) return sendError(request, reply, decision.refused, decision.value)
+      if ('page' in decision) return reply.redirect(decision.page, 303)
+      const { redirectUri, mode, response } = decision
+      if (mode === 'form_post') return sendFormPost(reply, redirectUri, response)
+      return reply.redirect(withParameters(redirectUri, response, mode === 'fragment' ? '#' : '?'), 303)
+    },
+  )
+
+  endpoint('/logout', 'Sign the user out (OpenID Connect RP-Initiated Logout).', async (request, reply, parameters) => {
+    const logout = await app.applicationLogout(parameters, transport.ssoSession(request), callers.origin(request))
+    if ('refused' in logout) return sendError(request, reply, logout.refused, logout.value)
+    // Without the cookie, the request may be a frame's or a script's, and must not clear a session that it cannot see.
+    if (logout.done && transport.ssoSession(request)) transport.clearCookie(reply)
+    if (logout.done && logout.next) return reply.redirect(logout.next, 303)
+    return sendPage(request, reply, {
+      view: 'logout',
+      title: 'oidc.logout.heading',
+      messages: ['oidc.logout'],
+      props: logout,
+    })
+  })
+})
