@@ -4,6 +4,7 @@ import { legacy } from './legacy.ts'
 import { login } from './login.ts'
 import { mailing } from './mailing.ts'
 import { refresh } from './refresh.ts'
+import { roles } from './roles.ts'
 import { listings } from './scale/listings.ts'
 import { scale } from './scale/scale.ts'
 import type { Scenario } from './scenario.ts'
@@ -21,6 +22,7 @@ export const scenarios: Record<string, Scenario | Scenario[]> = {
   'second-step': secondStep,
   refresh,
   session,
+  roles,
   legacy,
   guard,
   flood,

@@ -1,7 +1,7 @@
 import { lt, ne, sql } from 'drizzle-orm'
 import type { Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow } from '../../db/statement.ts'
-import { peppers } from '../../schema/peppers.ts'
+import { peppers } from '../../schema/keys.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {

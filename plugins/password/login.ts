@@ -15,12 +15,14 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['db', 'accounts', 'lockout', 'passwordHasher', 'decoyHashes', 'attempts', 'sessions'] as const
 
+export const nameRequired = (): Error => badField('invalid_request', 'email', 'or username is required')
+
 function typedName({ email, username }: { email?: string; username?: string }): string {
   if (email !== undefined && username !== undefined)
     throw badField('invalid_request', 'username', 'cannot be given with email')
   if (username !== undefined) return loginNameOf(username)
   if (email !== undefined) return normalizeEmail(email)
-  throw badField('invalid_request', 'email', 'or username is required')
+  throw nameRequired()
 }
 
 function evidenceOf({ subjectId, credentialVersion }: Account): Evidence {

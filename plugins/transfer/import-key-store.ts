@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { subjects } from '../../schema/identity-directory.ts'
-import { importKey } from '../../schema/import-key.ts'
+import { importKey } from '../../schema/keys.ts'
 import { decorator } from '../platform/decorator.ts'
 
 declare module '../platform/decorator.ts' {

@@ -1,4 +1,5 @@
 import { Type } from 'typebox'
+import { nameRequired } from '../../plugins/password/login.ts'
 import { Code, Credential, DEVICE, Email, Password, TokenResponse, WebauthnOptions } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
@@ -12,6 +13,11 @@ export default routes((app) => {
     '/login',
     {
       config,
+      // The schema cannot say "one of the two" with a clear error, and the name comes before the password.
+      async preValidation({ body }) {
+        const isObject = typeof body === 'object' && body !== null && !Array.isArray(body)
+        if (isObject && !('email' in body || 'username' in body)) throw nameRequired()
+      },
       schema: {
         summary: 'Sign in with a password. With TOTP on, the answer is 403 `second_factor_required` and a `challenge`.',
         body: Type.Object({

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { Renderer } from './page-data.ts'
+import type { Renderer } from '../../browser/pages/page-data.ts'
 
 /** The path of a file that scripts/bundle.ts wrote. */
 export function bundled(name: string): string {

@@ -1,10 +1,10 @@
 import type { FastifyReply, FastifyRequest } from 'fastify'
+import type { PageData } from '../../browser/pages/page-data.ts'
 import { textOn } from '../../plugins/messages/colour.ts'
 import { allowedTarget } from '../../plugins/platform/return-to.ts'
 import type { Settings } from '../../plugins/platform/settings.ts'
 import type { Scope } from '../http/scope.ts'
 import { loadRenderer } from './bundles.ts'
-import type { PageData } from './page-data.ts'
 import { securityHeaders, theme } from './policy.ts'
 
 export interface Page {

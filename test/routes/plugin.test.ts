@@ -155,5 +155,5 @@ t.test('a misspelt option or requirement stops the start', async (t) => {
   const { guard } = (await start(t, {})).host.keyturn
   t.throws(() => guard({ assurance: 'mfa' }), /assurance must be/)
   t.throws(() => guard({ allow: 'legacy' }), /allow must list/)
-  t.throws(() => guard({ minAssurance: 'multi_factor' }), /minAssurance is neither/)
+  t.throws(() => guard({ minAssurance: 'multi_factor' }), /minAssurance is not one of/)
 })

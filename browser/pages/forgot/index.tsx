@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
+import { MailForm } from '../kit/forms/mail-form.tsx'
 import { usePage } from '../kit/index.ts'
-import { MailForm } from '../kit/mail-form.tsx'
 
 export default function Forgot(): VNode {
   const { t, link, returnTo, productName } = usePage()

@@ -3,7 +3,7 @@ import { useContext, useEffect, useRef, useState } from 'preact/hooks'
 import type { Client } from '../../client.ts'
 import { client } from './connection.ts'
 import { type Failure, isUncertain } from './failure.ts'
-import { countGuess } from './guesses.ts'
+import { countGuess } from './forms/guesses.ts'
 
 /** Does the work with a client whose calls Cancel aborts. If it resolves to a string, that is shown as a success. */
 export type Work = (client: Client, signal: AbortSignal) => unknown

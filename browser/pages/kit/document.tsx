@@ -1,6 +1,6 @@
 import type { ComponentType } from 'preact'
 import { renderToString } from 'preact-render-to-string'
-import type { PageDocument } from '../../../routes/pages/page-data.ts'
+import type { PageDocument } from '../page-data.ts'
 import { ICONS, Icon } from './icon.tsx'
 import { createPage } from './page.ts'
 import { Shell } from './shell.tsx'

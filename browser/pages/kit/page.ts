@@ -1,7 +1,7 @@
 import { IntlMessageFormat } from 'intl-messageformat'
 import { type ComponentChild, type ComponentChildren, createContext } from 'preact'
 import { useContext, useEffect, useState } from 'preact/hooks'
-import type { PageData } from '../../../routes/pages/page-data.ts'
+import type { PageData } from '../page-data.ts'
 
 export type Params = Record<string, string | number | Date | undefined>
 

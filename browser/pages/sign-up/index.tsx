@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
+import { MailForm } from '../kit/forms/mail-form.tsx'
 import { Card, Field, usePage } from '../kit/index.ts'
-import { MailForm } from '../kit/mail-form.tsx'
 
 export default function SignUp(): VNode {
   const { t, rich, link, returnTo, registrationEnabled, productName } = usePage()

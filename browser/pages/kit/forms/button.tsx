@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { useHydrated } from './page.ts'
+import { useHydrated } from '../page.ts'
 
 export type Look = 'primary' | 'secondary' | 'danger' | 'link'
 

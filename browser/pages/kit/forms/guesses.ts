@@ -1,7 +1,7 @@
 // The server answers a locked address exactly as it does a wrong password or code, so that it reveals nothing. A page
 // can therefore only count the refusals that it has seen itself, and advise from those.
-import type { Failure } from './failure.ts'
-import { recall, remember } from './storage.ts'
+import type { Failure } from '../failure.ts'
+import { recall, remember } from '../storage.ts'
 
 export type Secret = 'password' | 'code'
 

@@ -1,11 +1,11 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact'
 import { useEffect, useId, useRef, useState } from 'preact/hooks'
-import type { Client } from '../../client.ts'
-import { type Action, useAction } from './action.ts'
+import type { Client } from '../../../client.ts'
+import { type Action, useAction } from '../action.ts'
+import { explain, type Failure } from '../failure.ts'
+import { usePage } from '../page.ts'
 import { Button, type Look } from './button.tsx'
-import { explain, type Failure } from './failure.ts'
 import { forgetGuesses, mayBeLocked, type Secret } from './guesses.ts'
-import { usePage } from './page.ts'
 
 /** Gives the value of the field with this name as it was on submitting, or '' if there is none. */
 export type Values = (name: string) => string

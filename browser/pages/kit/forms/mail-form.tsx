@@ -1,12 +1,12 @@
 import type { ComponentChildren, VNode } from 'preact'
-import type { Client } from '../../client.ts'
+import type { Client } from '../../../client.ts'
+import { Card } from '../card.tsx'
+import { isUncertain } from '../failure.ts'
+import { useHistoryState } from '../history-state.ts'
+import { usePage } from '../page.ts'
 import { Button } from './button.tsx'
-import { Card } from './card.tsx'
-import { isUncertain } from './failure.ts'
 import { Field } from './field.tsx'
 import { Form, type Values } from './form.tsx'
-import { useHistoryState } from './history-state.ts'
-import { usePage } from './page.ts'
 
 interface MailFormProps {
   /** Its messages are `entry.<name>.heading`, `lead`, `submit` and `sent`. */

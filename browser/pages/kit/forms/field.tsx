@@ -1,8 +1,8 @@
 import type { VNode } from 'preact'
 import { useContext, useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
-import type { Failure } from './failure.ts'
+import type { Failure } from '../failure.ts'
+import { usePage } from '../page.ts'
 import { FormContext } from './form.tsx'
-import { usePage } from './page.ts'
 
 const KINDS = {
   // Browsers refuse or rewrite international addresses in type="email", so the server alone judges them.
