@@ -9,7 +9,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'snapshots', 'exportSections', 'bulkFactors', 'importKey', 'audit'] as const
+const NEEDS = ['db', 'snapshots', 'roleStore', 'exportSections', 'bulkFactors', 'importKey', 'audit'] as const
 
 export interface ExportCounts {
   users: number
@@ -17,7 +17,15 @@ export interface ExportCounts {
   deleted: number
 }
 
-function createAccountExport({ db, snapshots, exportSections, bulkFactors, importKey, audit }: With<typeof NEEDS>) {
+function createAccountExport({
+  db,
+  snapshots,
+  roleStore,
+  exportSections,
+  bulkFactors,
+  importKey,
+  audit,
+}: With<typeof NEEDS>) {
   return {
     /** Gives `write` the file line by line, and waits for it, so memory stays flat however slow the reader is. */
     async run(passphrase: string, write: (line: string) => Promise<void>, by: Actor): Promise<ExportCounts> {
@@ -34,7 +42,7 @@ function createAccountExport({ db, snapshots, exportSections, bulkFactors, impor
           for (let at = 0; at < records.length; at += PAGE)
             await write(envelope.section({ name, records: records.slice(at, at + PAGE) }))
         }
-        for await (const page of snapshots.subjects(tx)) {
+        for await (const page of snapshots.subjects(tx, await roleStore.readAll(tx))) {
           await bulkFactors.attach(tx, page)
           for (const { status, account, service } of page) {
             if (status === 'deleted') counts.deleted++

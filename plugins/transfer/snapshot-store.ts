@@ -5,7 +5,8 @@ import { accounts } from '../../schema/accounts.ts'
 import { auditEvents } from '../../schema/audit.ts'
 import { bindings, subjects } from '../../schema/identity-directory.ts'
 import { serviceAccounts, serviceSecrets } from '../../schema/service-accounts.ts'
-import { decorator, type With } from '../platform/decorator.ts'
+import { decorator } from '../platform/decorator.ts'
+import type { Definitions } from '../roles/role-store.ts'
 import type { RoleName, SubjectRecord } from './keyturn/export-format.ts'
 
 declare module '../platform/decorator.ts' {
@@ -13,8 +14,6 @@ declare module '../platform/decorator.ts' {
     snapshots: ReturnType<typeof createSnapshots>
   }
 }
-
-const NEEDS = ['roleStore'] as const
 
 /** The most records in one line of an export. */
 export const PAGE = 1000
@@ -72,7 +71,7 @@ async function page(tx: Transaction, after: string, names: Names): Promise<Subje
 }
 
 /** Reads and restores whole subjects, with their rows from every store, in the form of the export. */
-function createSnapshots({ roleStore }: With<typeof NEEDS>) {
+function createSnapshots() {
   return {
     /** Makes all that `tx` reads be of one moment. It must be the first use of `tx`. */
     async freeze(tx: Transaction): Promise<void> {
@@ -81,8 +80,7 @@ function createSnapshots({ roleStore }: With<typeof NEEDS>) {
       await tx.execute(sql`set local idle_in_transaction_session_timeout = 0`)
     },
 
-    async *subjects(tx: Transaction): AsyncGenerator<SubjectRecord[]> {
-      const all = await roleStore.readAll(tx)
+    async *subjects(tx: Transaction, all: Definitions): AsyncGenerator<SubjectRecord[]> {
       const names: Names = {
         roles: new Map(all.roles.map(({ id, name, appId }) => [id, { name, appId }])),
         groups: new Map(all.groups.map(({ id, name }) => [id, name])),
@@ -118,4 +116,4 @@ function createSnapshots({ roleStore }: With<typeof NEEDS>) {
   }
 }
 
-export default decorator('snapshots', NEEDS, createSnapshots)
+export default decorator('snapshots', [], createSnapshots)
