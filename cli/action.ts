@@ -21,3 +21,21 @@ export function paged(command: Command): Command {
 export function versioned(command: Command): Command {
   return command.option('--if-version <n>', 'fail if it has changed since this version', wholeNumber)
 }
+
+/** Describes a command that replaces a secret. Read its `--overlap` with `overlapSeconds`. */
+export function overlapping(command: Command): Command {
+  return versioned(command)
+    .description('issue a new secret; the old one works until the overlap ends')
+    .option('--overlap <duration>', 'such as 15m or 7d; 0 ends the old secret now (default: SERVICE_SECRET_OVERLAP)')
+}
+
+export async function overlapSeconds(text: string | undefined, command: Command): Promise<number | undefined> {
+  if (text === undefined) return undefined
+  if (/^0+[smhd]?$/.test(text)) return 0
+  const { duration } = await import('../plugins/platform/setting-types.ts')
+  try {
+    return duration(text)
+  } catch {
+    return command.error('error: --overlap must be 0 or a duration such as 90s, 15m, 48h or 14d, of ten years at most')
+  }
+}

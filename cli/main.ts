@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander'
 import { VERSION } from '../plugins/platform/version.ts'
+import { addApplicationCommands, addKeyCommands } from './applications.ts'
 import { addExportCommand } from './export.ts'
 import { addImportCommand } from './import.ts'
 import { json, printFailure } from './output.ts'
@@ -25,6 +26,8 @@ addUserCommands(program)
 addRoleCommands(program)
 addGroupCommands(program)
 addServiceAccountCommands(program)
+addApplicationCommands(program)
+addKeyCommands(program)
 addQueryCommands(program)
 addExportCommand(program)
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import type { WithSecret } from '../plugins/admin/service-accounts.ts'
 import type { ServiceAccount } from '../plugins/service-accounts/service-account-store.ts'
-import { onCore, versioned } from './action.ts'
+import { onCore, overlapping, overlapSeconds, versioned } from './action.ts'
 import { print, table } from './output.ts'
 
 const STATUS_COMMANDS = [
@@ -14,17 +14,6 @@ const oldSecretEnds = ({ secrets }: ServiceAccount): string | undefined =>
 
 function collectScopes(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)]
-}
-
-async function overlapSeconds(text: string | undefined, command: Command): Promise<number | undefined> {
-  if (text === undefined) return undefined
-  if (/^0+[smhd]?$/.test(text)) return 0
-  const { duration } = await import('../plugins/platform/setting-types.ts')
-  try {
-    return duration(text)
-  } catch {
-    return command.error('error: --overlap must be 0 or a duration such as 90s, 15m, 48h or 14d, of ten years at most')
-  }
 }
 
 function printSecret(command: Command, account: WithSecret, ...notes: string[]): void {
@@ -55,10 +44,8 @@ export function addServiceAccountCommands(program: Command): void {
       print(command, { serviceAccounts }, table(rows))
     })
 
-  versioned(accounts.command('rotate <name-or-id>'))
-    .description('issue a new secret; the old one works until the overlap ends')
-    .option('--overlap <duration>', 'such as 15m or 7d; 0 ends the old secret now (default: SERVICE_SECRET_OVERLAP)')
-    .action(async (which: string, options: { overlap?: string; ifVersion?: number }, command: Command) => {
+  overlapping(accounts.command('rotate <name-or-id>')).action(
+    async (which: string, options: { overlap?: string; ifVersion?: number }, command: Command) => {
       const overlap = await overlapSeconds(options.overlap, command)
       const account = await onCore((app, by) =>
         app.serviceAccounts.rotate(which, by, { overlap, version: options.ifVersion }),
@@ -68,7 +55,8 @@ export function addServiceAccountCommands(program: Command): void {
         ? `The old secret works until ${ends}. To end it sooner: keyturn service-accounts retire ${account.name}`
         : 'The old secret and its tokens no longer work.'
       printSecret(command, account, note)
-    })
+    },
+  )
 
   versioned(accounts.command('retire <name-or-id>'))
     .description('end the old secret and its tokens now')

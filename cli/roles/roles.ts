@@ -21,7 +21,10 @@ const ASSIGNMENTS = [
 export function addRoleCommands(program: Command): void {
   const roles = program.command('roles').description('manage roles, and who holds them')
   const add = (usage: string, description: string): Command =>
-    roles.command(usage).description(description).option('--app <id>', 'the application that the role belongs to')
+    roles
+      .command(usage)
+      .description(description)
+      .option('--app <name-or-id>', 'the application that the role belongs to')
 
   add('list', 'list roles').action(async ({ app: appId }: Options, command: Command) => {
     const all = await onCore((app) => app.roleAdmin.listRoles(appId))

@@ -35,10 +35,11 @@ function brief(names: readonly string[]): string {
 
 /** A line for each field that has a value. */
 export function userFields(user: UserView): string {
-  const { roles, groups, attributes, requireNewPassword: _, requireMultiFactor: __, ...rest } = readable(user)
+  const { roles, appRoles, groups, attributes, requireNewPassword: _, requireMultiFactor: __, ...rest } = readable(user)
   return fields({
     ...rest,
     roles: nameList(roles),
+    appRoles: nameList(appRoles.map(({ appId, name }) => `${name} in ${appId}`)),
     groups: nameList(groups),
     demands: demandsOf(user),
     attributes: Object.keys(attributes).length > 0 ? JSON.stringify(attributes) : null,

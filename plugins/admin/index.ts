@@ -1,4 +1,5 @@
 import type { Concern } from '../platform/decorator.ts'
+import applicationAdmin from './applications.ts'
 import diagnosis from './diagnosis.ts'
 import housekeeping from './housekeeping.ts'
 import peppers from './pepper-store.ts'
@@ -32,5 +33,6 @@ export default {
     housekeeping,
     reencryption,
     serviceAccounts,
+    applicationAdmin,
   ],
 } satisfies Concern

@@ -1,5 +1,6 @@
 import { type TObject, Type } from 'typebox'
 import { routes } from '../http/scope.ts'
+import applications from './applications.ts'
 import adminQueries from './queries.ts'
 import roles from './roles.ts'
 import serviceAccounts from './service-accounts.ts'
@@ -21,5 +22,5 @@ export default routes((app) => {
     route.schema.querystring = closed(route.schema.querystring)
     if (route.method !== 'GET' && route.method !== 'HEAD') route.schema.body = closed(route.schema.body)
   })
-  app.register(users).register(roles).register(adminQueries).register(serviceAccounts)
+  app.register(users).register(roles).register(adminQueries).register(serviceAccounts).register(applications)
 })

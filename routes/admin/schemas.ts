@@ -1,5 +1,6 @@
 import { Type } from 'typebox'
 import { MAX_PAGE } from '../../plugins/admin/paging.ts'
+import { MAX_OVERLAP } from '../../plugins/service-accounts/rules.ts'
 import { Attributes, Names, NullableText, Timestamp } from '../http/schemas.ts'
 
 export const PAGING = {
@@ -10,6 +11,18 @@ export const PAGING = {
 export const VERSION = {
   version: Type.Optional(Type.Integer({ minimum: 1, description: 'As last read. If it is stale, the answer is 409.' })),
 }
+
+export const Moment = Type.Unsafe<Date>({ type: 'string', format: 'date-time' })
+export const NullableMoment = Type.Unsafe<Date | null>({ type: ['string', 'null'], format: 'date-time' })
+
+export const ByNameOrId = Type.Object({ id: Type.String({ description: 'The name or the client id.' }) })
+
+export const Rotation = Type.Object({
+  overlap: Type.Optional(
+    Type.Integer({ minimum: 0, maximum: MAX_OVERLAP, description: 'Seconds for which the old secret still works.' }),
+  ),
+  ...VERSION,
+})
 
 export const Status = Type.Enum(['active', 'disabled', 'deleted'], { type: 'string' })
 
@@ -31,6 +44,9 @@ export const USER = {
   ...USER_FIELDS,
   attributes: Attributes,
   roles: Names,
+  appRoles: Type.Array(Type.Object({ appId: Type.String(), name: Type.String() }), {
+    description: 'The roles that belong to applications.',
+  }),
   groups: Names,
   status: Status,
   version: Type.Integer(),

@@ -1,7 +1,6 @@
 import { Type } from 'typebox'
-import { MAX_OVERLAP } from '../../plugins/service-accounts/rules.ts'
 import { routes } from '../http/scope.ts'
-import { Status, VERSION } from './schemas.ts'
+import { Moment, NullableMoment, ByNameOrId as params, Rotation, Status, VERSION } from './schemas.ts'
 
 const config = { access: 'admin' } as const
 
@@ -11,11 +10,11 @@ const fields = {
   scopes: Type.Array(Type.String()),
   status: Status,
   version: Type.Integer(),
-  createdAt: Type.Unsafe<Date>({ type: 'string', format: 'date-time' }),
+  createdAt: Moment,
   secrets: Type.Array(
     Type.Object({
-      createdAt: Type.Unsafe<Date>({ type: 'string', format: 'date-time' }),
-      expiresAt: Type.Unsafe<Date | null>({ type: ['string', 'null'], format: 'date-time' }),
+      createdAt: Moment,
+      expiresAt: NullableMoment,
     }),
     { description: 'Those that still work, the current one first.' },
   ),
@@ -23,10 +22,6 @@ const fields = {
 const Account = Type.Object(fields, { description: 'The service account.' })
 const WithSecret = Type.Object({ ...fields, clientSecret: Type.String() }, { description: 'The secret is shown once.' })
 
-const params = Type.Object({ id: Type.String({ description: 'The name or the client id.' }) })
-const overlap = Type.Optional(
-  Type.Integer({ minimum: 0, maximum: MAX_OVERLAP, description: 'Seconds for which the old secret still works.' }),
-)
 const change = { params, body: Type.Object(VERSION), response: { 200: Account } }
 
 export default routes((app) => {
@@ -71,7 +66,7 @@ export default routes((app) => {
       schema: {
         summary: 'Issue a new secret. The old one works until the overlap ends.',
         params,
-        body: Type.Object({ overlap, ...VERSION }),
+        body: Rotation,
         response: { 200: WithSecret },
       },
     },

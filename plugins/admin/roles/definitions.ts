@@ -1,10 +1,9 @@
 import type { Executor } from '../../../db/connection.ts'
 import { checkName } from '../../identity/profile-rules.ts'
 import { decorator, type With } from '../../platform/decorator.ts'
-import { because, Problem } from '../../platform/errors.ts'
+import { badField, because, Problem } from '../../platform/errors.ts'
 import type { Actor } from '../../platform/request-origin.ts'
 import type { Group, Role } from '../../roles/role-store.ts'
-import { requireApplication } from './applications.ts'
 
 declare module '../../platform/decorator.ts' {
   interface Decorators {
@@ -12,9 +11,9 @@ declare module '../../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'roleStore', 'audit'] as const
+const NEEDS = ['db', 'roleStore', 'applicationStore', 'audit'] as const
 
-/** A role is global unless it has an `appId`. */
+/** A role is global unless it has an `appId`, which may also be the application's name. */
 export interface RoleKey {
   name: string
   appId?: string | undefined
@@ -39,11 +38,16 @@ function requiredName(input: string, field = 'name'): string {
 }
 
 /** Creates, lists and deletes roles and groups. */
-function createRoleAdmin({ db, roleStore, audit }: With<typeof NEEDS>) {
+function createRoleAdmin({ db, roleStore, applicationStore, audit }: With<typeof NEEDS>) {
+  async function applicationId(on: Executor, nameOrId: string | undefined): Promise<string | undefined> {
+    if (nameOrId === undefined) return undefined
+    const application = await applicationStore.find(on, nameOrId)
+    if (!application) throw badField('not_found', 'appId', 'is not the client id or name of an application')
+    return application.id
+  }
+
   async function checkKey(on: Executor, { name, appId }: RoleKey): Promise<RoleKey> {
-    const key = { name: requiredName(name), appId }
-    if (appId !== undefined) await requireApplication(on, appId)
-    return key
+    return { name: requiredName(name), appId: await applicationId(on, appId) }
   }
 
   async function findRole(on: Executor, key: RoleKey): Promise<Role> {
@@ -64,8 +68,8 @@ function createRoleAdmin({ db, roleStore, audit }: With<typeof NEEDS>) {
     findGroup,
 
     /** All roles, or those of one application. */
-    async listRoles(appId?: string): Promise<RoleView[]> {
-      if (appId !== undefined) await requireApplication(db.pool, appId)
+    async listRoles(application?: string): Promise<RoleView[]> {
+      const appId = await applicationId(db.pool, application)
       const { roles } = await roleStore.readAll(db.pool)
       return roles.filter((role) => appId === undefined || role.appId === appId).map(viewRole)
     },

@@ -24,11 +24,13 @@ export interface UserView extends Pick<Subject, 'id' | 'status' | 'version'>, Pi
   attributes: Record<string, unknown>
   /** The global roles, held directly or through groups. */
   roles: readonly string[]
+  /** The roles that belong to applications, held in either way. */
+  appRoles: { appId: string; name: string }[]
   groups: readonly string[]
   createdAt: string
 }
 
-type Row = Omit<UserView, 'attributes' | 'roles' | 'groups'> & Memberships & { attributes: string | null }
+type Row = Omit<UserView, 'attributes' | 'roles' | 'appRoles' | 'groups'> & Memberships & { attributes: string | null }
 
 const byIds = statement<{ ids: string }, Row>(
   (p) => sql`
@@ -45,8 +47,12 @@ const byIds = statement<{ ids: string }, Row>(
 
 function createUserViews({ db, roleCatalogue }: With<typeof NEEDS>) {
   async function viewOf({ memberships, revision, attributes, ...user }: Row): Promise<UserView> {
-    const { roles, groups } = await roleCatalogue.entitlementsOf({ memberships, revision })
-    return { ...user, attributes: JSON.parse(attributes ?? '{}'), roles, groups }
+    const { roles, groups, appRoles: seen } = await roleCatalogue.entitlementsOf({ memberships, revision })
+    // An application's role that has the name of a global one adds nothing to what the application sees.
+    const appRoles = [...seen].flatMap(([appId, names]) =>
+      names.filter((name) => !roles.includes(name)).map((name) => ({ appId, name })),
+    )
+    return { ...user, attributes: JSON.parse(attributes ?? '{}'), roles, appRoles, groups }
   }
 
   /** In the order of `ids`, with one query. */

@@ -4,7 +4,7 @@ import { calculateJwkThumbprint } from 'jose/jwk/thumbprint'
 import { decorator, type With } from '../../platform/decorator.ts'
 import type { Actor } from '../../platform/request-origin.ts'
 import type { Algorithm } from '../applications/application-store.ts'
-import { keyContext, type NewKey } from './key-store.ts'
+import { keyContext, type NewKey, type StoredKey } from './key-store.ts'
 
 declare module '../../platform/decorator.ts' {
   interface Decorators {
@@ -12,7 +12,12 @@ declare module '../../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'db', 'keys', 'keyStore', 'audit'] as const
+const NEEDS = ['settings', 'db', 'keys', 'keyStore', 'applicationStore', 'audit'] as const
+
+export interface KeyView extends Pick<StoredKey, 'kid' | 'alg' | 'signsFrom' | 'expiresAt'> {
+  /** All are published. A `next` key does not sign yet, and a `retired` one no longer does. */
+  state: 'next' | 'signing' | 'retired'
+}
 
 /** Seconds for which a new key is published before it signs: twice as long as clients may cache the list. */
 const NOTICE = 600
@@ -25,7 +30,7 @@ const GENERATORS = {
 }
 
 /** Makes and replaces the keys that sign the tokens of applications. There are none until an application needs one. */
-function createSigningKeys({ settings, db, keys, keyStore, audit }: With<typeof NEEDS>) {
+function createSigningKeys({ settings, db, keys, keyStore, applicationStore, audit }: With<typeof NEEDS>) {
   async function newKey(alg: Algorithm): Promise<NewKey> {
     const { publicKey, privateKey } = await GENERATORS[alg]()
     const publicJwk = publicKey.export({ format: 'jwk' }) as NewKey['publicJwk']
@@ -38,7 +43,18 @@ function createSigningKeys({ settings, db, keys, keyStore, audit }: With<typeof 
     }
   }
 
+  async function list(): Promise<KeyView[]> {
+    const all = await keyStore.list(db.pool)
+    return all.map(({ kid, alg, signsIn, signsFrom, expiresAt }) => {
+      const signing = all.findLast((key) => key.alg === alg && key.signsIn <= 0)
+      const state = signsIn > 0 ? 'next' : signing?.kid === kid ? 'signing' : 'retired'
+      return { kid, alg, state, signsFrom, expiresAt }
+    })
+  }
+
   return {
+    list,
+
     /** Call it before storing an application that uses these algorithms. */
     async ensure(algorithms: Algorithm[]): Promise<void> {
       const present = await keyStore.list(db.pool)
@@ -56,10 +72,11 @@ function createSigningKeys({ settings, db, keys, keyStore, audit }: With<typeof 
      * Replaces the key of each algorithm in use. The old one stays published for as long as a session lasts, because
      * applications send old ID tokens back at logout. With `now`, for a key that has leaked, it is withdrawn at once.
      */
-    async rotate(by: Actor, { now = false, also = [] as Algorithm[] } = {}): Promise<void> {
-      const inUse = new Set([...(await keyStore.list(db.pool)).map(({ alg }) => alg), ...also])
+    async rotate(by: Actor, { now = false } = {}): Promise<KeyView[]> {
+      const needed = (await applicationStore.list(db.pool)).flatMap((app) => [app.idTokenAlg, app.accessTokenAlg])
+      const inUse = new Set([...(await keyStore.list(db.pool)).map(({ alg }) => alg), ...needed])
       const fresh = await Promise.all([...inUse].map(newKey))
-      if (fresh.length === 0) return
+      if (fresh.length === 0) return []
       await db.transaction(async (tx) => {
         await keyStore.lock(tx)
         for (const key of fresh) {
@@ -72,6 +89,7 @@ function createSigningKeys({ settings, db, keys, keyStore, audit }: With<typeof 
         }
         await audit.record(tx, { kind: 'signing_keys_rotated', detail: { now }, ...by })
       })
+      return list()
     },
   }
 }

@@ -1,0 +1,150 @@
+import { Type } from 'typebox'
+import { ALGORITHMS } from '../../schema/applications.ts'
+import { NullableText } from '../http/schemas.ts'
+import { routes } from '../http/scope.ts'
+import { ByNameOrId, Moment, NullableMoment, Rotation, VERSION } from './schemas.ts'
+
+const config = { access: 'admin' } as const
+
+const Algorithm = Type.Enum([...ALGORITHMS], { type: 'string' })
+const List = Type.Array(Type.String())
+const Public = Type.Boolean({ description: 'A public client has no secret. This cannot be changed later.' })
+
+const REGISTRATION = {
+  name: Type.String({ description: 'What users see.' }),
+  redirectUris: List,
+  postLogoutRedirectUris: List,
+  backchannelLogoutUri: NullableText,
+  audiences: Type.Array(Type.String(), { description: 'With none, access tokens are for the client id.' }),
+  device: Type.Boolean({ description: 'Whether it may use the device flow.' }),
+  consent: Type.Boolean({ description: 'Whether each user is asked for consent.' }),
+  requireRole: NullableText,
+  requireMultiFactor: Type.Boolean(),
+  idTokenAlg: Algorithm,
+  accessTokenAlg: Algorithm,
+}
+const OPTIONAL = Type.Partial(Type.Object(REGISTRATION)).properties
+
+const fields = {
+  clientId: Type.String(),
+  ...REGISTRATION,
+  public: Public,
+  status: Type.Enum(['active', 'disabled'], { type: 'string' }),
+  version: Type.Integer(),
+  createdAt: Moment,
+  oldSecretExpiresAt: NullableMoment,
+}
+const Application = Type.Object(fields, { description: 'The application.' })
+const WithSecret = Type.Object(
+  { ...fields, clientSecret: Type.Optional(Type.String()) },
+  { description: 'The secret is shown once. A public client has none.' },
+)
+
+const Key = Type.Object({
+  kid: Type.String(),
+  alg: Algorithm,
+  state: Type.Enum(['next', 'signing', 'retired'], { type: 'string' }),
+  signsFrom: Moment,
+  expiresAt: NullableMoment,
+})
+const Keys = Type.Object({ keys: Type.Array(Key) }, { description: 'The published keys.' })
+
+const one = { params: ByNameOrId, response: { 200: Application } }
+const change = { ...one, body: Type.Object(VERSION) }
+
+const STATUS_CHANGES = [
+  ['disable', 'disabled', 'Refuse an application, and end its sessions for good.'],
+  ['enable', 'active', 'Accept an application again.'],
+] as const
+
+export default routes((app) => {
+  const { applicationAdmin, signingKeys } = app
+  const { actor } = app.callers
+
+  app.get(
+    '/apps',
+    {
+      config,
+      schema: {
+        summary: 'List applications.',
+        response: { 200: Type.Object({ applications: Type.Array(Application) }) },
+      },
+    },
+    async () => ({ applications: await applicationAdmin.list() }),
+  )
+
+  app.post(
+    '/apps',
+    {
+      config,
+      schema: {
+        summary: 'Register an application.',
+        body: Type.Object({ ...OPTIONAL, name: REGISTRATION.name, public: Type.Optional(Public) }),
+        response: { 201: WithSecret },
+      },
+    },
+    async (request, reply) => reply.code(201).send(await applicationAdmin.create(request.body, actor(request))),
+  )
+
+  app.get('/apps/:id', { config, schema: { summary: 'Read an application.', ...one } }, (request) =>
+    applicationAdmin.show(request.params.id),
+  )
+
+  app.post(
+    '/apps/:id/update',
+    {
+      config,
+      schema: {
+        summary: 'Change the fields that are given. A list replaces the one before.',
+        ...one,
+        body: Type.Object({ ...OPTIONAL, ...VERSION }),
+      },
+    },
+    (request) => applicationAdmin.update(request.params.id, request.body, actor(request)),
+  )
+
+  app.post(
+    '/apps/:id/rotate',
+    {
+      config,
+      schema: {
+        summary: 'Issue a new client secret. The old one works until the overlap ends.',
+        params: ByNameOrId,
+        body: Rotation,
+        response: { 200: WithSecret },
+      },
+    },
+    (request) => applicationAdmin.rotate(request.params.id, actor(request), request.body),
+  )
+
+  for (const [verb, status, summary] of STATUS_CHANGES) {
+    app.post(`/apps/:id/${verb}`, { config, schema: { summary, ...change } }, (request) =>
+      applicationAdmin.setStatus(request.params.id, status, actor(request), request.body.version),
+    )
+  }
+
+  app.post(
+    '/apps/:id/delete',
+    { config, schema: { summary: 'Delete an application with its sessions, consents and roles.', ...change } },
+    (request) => applicationAdmin.delete(request.params.id, actor(request), request.body.version),
+  )
+
+  app.get(
+    '/keys',
+    { config, schema: { summary: 'List the keys that sign the tokens of applications.', response: { 200: Keys } } },
+    async () => ({ keys: await signingKeys.list() }),
+  )
+
+  app.post(
+    '/keys/rotate',
+    {
+      config,
+      schema: {
+        summary: 'Publish new keys, which begin to sign ten minutes later.',
+        body: Type.Object({ now: Type.Optional(Type.Boolean({ description: 'Withdraw the old keys at once.' })) }),
+        response: { 200: Keys },
+      },
+    },
+    async (request) => ({ keys: await signingKeys.rotate(actor(request), request.body) }),
+  )
+})
