@@ -119,7 +119,7 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
     void prove(
       {
         heading: t('account.app.remove_heading'),
-        lead: t('account.app.remove_lead'),
+        lead: t(profile.password === 'set' ? 'account.app.remove_lead' : 'account.app.remove_lead_no_password'),
         submit: t('account.remove'),
         danger: true,
         make: (client, proof) => client.removeTotp(proof),
@@ -154,7 +154,7 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
         recheck={recheckConfirmation}
         onDone={saved}
         onCancel={() => setBegun(undefined)}
-        email={profile.displayEmail}
+        email={profile.label}
         // A set-up belongs to the session that began it, and a change of password, address or passkeys voids it.
         voidedBy={[
           sessions.find(({ current }) => current)?.id,
@@ -165,7 +165,7 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
       />
     )
   }
-  if (codes) return <RecoveryCodes codes={codes} email={profile.displayEmail} onSaved={saved} />
+  if (codes) return <RecoveryCodes codes={codes} email={profile.label} onSaved={saved} />
 
   const left = factors.recoveryCodesLeft
   const warning = lost ?? (!repair && left <= FEW_CODES && t('account.codes.low'))
@@ -198,8 +198,9 @@ export function Authenticator({ outcome, repair, onSaved }: AuthenticatorProps):
 export function AuthenticatorSection(): VNode {
   const { t } = usePage()
   const outcome = useAction()
+  const lead = useAccount().profile.password === 'set' ? undefined : t('account.app.lead_no_password')
   return (
-    <Section id="authenticator" messages="app" outcome={outcome}>
+    <Section id="authenticator" messages="app" lead={lead} outcome={outcome}>
       <Authenticator outcome={outcome} onSaved={() => report(outcome, t('account.codes.done'))} />
     </Section>
   )

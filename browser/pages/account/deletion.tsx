@@ -19,7 +19,7 @@ export function DeletionSection(): VNode {
     <Section id="deletion">
       <Folded summary={t('account.deletion.open')}>
         <ProofForm id="delete-account" look="danger" submit={deletion.submit} change={() => deletion}>
-          <Username email={profile.displayEmail} />
+          <Username email={profile.label} />
         </ProofForm>
       </Folded>
     </Section>

@@ -23,7 +23,7 @@ export function EmailSection(): VNode {
       async make(client) {
         sent = (await client.requestVerification()).sent
       },
-      done: () => t(sent ? 'account.email.verify_sent' : 'account.email.verify_not_sent', { email }),
+      done: () => t(sent ? 'account.email.verify_sent' : 'account.email.verify_not_sent', { email: profile.label }),
     }
   }
 
@@ -36,8 +36,8 @@ export function EmailSection(): VNode {
   function move(value: Values): ProvenChange {
     const address = value('email').trim()
     return {
-      heading: t('account.email.proof_heading'),
-      lead: t('account.email.proof_lead', { email: address }),
+      heading: t(email ? 'account.email.proof_heading' : 'account.email.add'),
+      lead: email ? t('account.email.proof_lead', { email: address }) : t('account.app.set_up_lead'),
       submit: t('account.email.send'),
       make: (client, { password, code }) => client.changeEmail(address, password, code),
       // The server may spell the address differently, so any new pending address counts.
@@ -50,12 +50,16 @@ export function EmailSection(): VNode {
   }
 
   return (
-    <Section id="email" outcome={outcome}>
-      <p class="value">
-        <strong>{email}</strong>{' '}
-        <span class="badge">{t(emailVerified ? 'account.email.confirmed' : 'account.email.unconfirmed')}</span>
-      </p>
-      {!emailVerified && (
+    <Section id="email" lead={email ? undefined : t('account.email.lead_none')} outcome={outcome}>
+      {email ? (
+        <p class="value">
+          <strong>{email}</strong>{' '}
+          <span class="badge">{t(emailVerified ? 'account.email.confirmed' : 'account.email.unconfirmed')}</span>
+        </p>
+      ) : (
+        <p class="value">{t('account.email.none')}</p>
+      )}
+      {email && !emailVerified && (
         <ChangeForm
           id="request-verification"
           look="secondary"
@@ -70,7 +74,7 @@ export function EmailSection(): VNode {
           <ChangeForm id="cancel-email" look="secondary" submit={t('account.email.cancel')} change={cancellation} />
         </div>
       )}
-      <Folded summary={t('account.email.change')}>
+      <Folded summary={t(email ? 'account.email.change' : 'account.email.add')}>
         <ProofForm action={moving} id="change-email" submit={t('account.email.send')} change={move}>
           <Field kind="email" autocomplete="email" label={t('account.email.new')} />
         </ProofForm>

@@ -22,9 +22,9 @@ export function useSavedLanguage(saved: string | null): void {
 /** Shown only while mail goes out in another language than the page's, as it does after a choice made when signed out. */
 export function LanguageSection(): VNode | null {
   const { t, locale, languages } = usePage()
-  const { locale: saved } = useAccount().profile
+  const { locale: saved, email } = useAccount().profile
   const outcome = useAction()
-  const differs = saved !== null && saved !== locale && saved in languages
+  const differs = email !== null && saved !== null && saved !== locale && saved in languages
   if (!differs && !outcome.success && !outcome.busy) return null
 
   const change = (): Change => ({

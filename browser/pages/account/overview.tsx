@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import type { Client } from '../../client.ts'
 import { Button, type Failure, Form, sessionEnded, usePage } from '../kit/index.ts'
+import { AccessSection } from './access.tsx'
 import { AuthenticatorSection, FEW_CODES } from './authenticator.tsx'
 import { DeletionSection } from './deletion.tsx'
 import { DevicesSection } from './devices.tsx'
@@ -8,6 +9,7 @@ import { EmailSection } from './email.tsx'
 import { LanguageSection } from './language.tsx'
 import { PasskeysSection } from './passkeys.tsx'
 import { PasswordSection } from './password.tsx'
+import { ProfileSection } from './profile.tsx'
 import { useAccount } from './state.ts'
 
 /** Once the client finds the session ended, the page leaves for sign-in by itself. */
@@ -68,12 +70,14 @@ export function Overview({ stale }: { stale: boolean }): VNode {
         </p>
       )}
       <Reminders />
+      <ProfileSection />
       <EmailSection />
       <LanguageSection />
       <PasswordSection />
       <AuthenticatorSection />
       <PasskeysSection />
       <DevicesSection />
+      <AccessSection />
       <DeletionSection />
     </div>
   )

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { Client } from '../../client.ts'
 import { Field, Username, usePage, type Values } from '../kit/index.ts'
-import { type Change, ChangeForm } from './change.tsx'
+import { ProofForm, type ProvenChange } from './proof.tsx'
 import { Folded, Section } from './section.tsx'
 import { useAccount } from './state.ts'
 
@@ -25,32 +25,48 @@ async function isPassword(client: Client, publicUrl: string, password: string): 
 export function PasswordSection(): VNode {
   const { t, publicUrl } = usePage()
   const { profile, store } = useAccount()
+  const isSet = profile.password === 'set'
 
-  function change(value: Values): Change {
+  // A password is typed together with an address or a username, and is of no use without either.
+  if (profile.password === 'unavailable' || !(isSet || profile.email || profile.username)) {
+    return (
+      <Section id="password" lead={t('account.password.none')}>
+        <p>{t(profile.password === 'none' ? 'account.password.needs_address' : 'account.password.unavailable')}</p>
+      </Section>
+    )
+  }
+
+  const title = t(isSet ? 'account.password.change' : 'account.password.set')
+
+  function change(value: Values): ProvenChange {
     const [current, next] = [value('currentPassword'), value('newPassword')]
     return {
-      make: (client) => client.changePassword(current, next),
-      isMade: (_now, client) => next !== current && isPassword(client, publicUrl, next),
+      heading: title,
+      lead: t('account.password.lead'),
+      submit: t('account.password.save'),
+      make: (client, { password }) => client.changePassword(password, next),
+      isMade: (now, client) =>
+        isSet ? next !== current && isPassword(client, publicUrl, next) : now.profile.password === 'set',
       done() {
         store.notePasswordChange()
-        return t('account.password.changed')
+        return t(isSet ? 'account.password.changed' : 'account.password.added')
       },
     }
   }
 
   return (
-    <Section id="password">
-      <Folded summary={t('account.password.change')}>
-        <ChangeForm
+    <Section id="password" lead={isSet ? undefined : t('account.password.lead_none')}>
+      <Folded summary={title}>
+        <ProofForm
+          newPassword
           id="change-password"
           submit={t('account.password.save')}
           change={change}
-          explain={({ code }) => (code === 'unconfirmed' ? t('account.password.unsure') : undefined)}
+          explain={({ code }) => (isSet && code === 'unconfirmed' ? t('account.password.unsure') : undefined)}
         >
-          <Username email={profile.displayEmail} />
-          <Field kind="password" name="currentPassword" label={t('account.password.current')} />
+          <Username email={profile.label} />
           <Field kind="new-password" name="newPassword" label={t('common.newPassword')} />
-        </ChangeForm>
+        </ProofForm>
       </Folded>
     </Section>
   )

@@ -1,19 +1,10 @@
 // Everything about proving who one is before a sensitive change. Sections say what to change, and never which proof.
 import { type ComponentChildren, type ComponentProps, createContext, type VNode } from 'preact'
-import { useContext, useRef, useState } from 'preact/hooks'
+import { useContext, useState } from 'preact/hooks'
 import type { Client, Proof } from '../../client.ts'
-import {
-  type Action,
-  Dialog,
-  type Failure,
-  Field,
-  passkeysWork,
-  Username,
-  useAction,
-  usePage,
-  type Values,
-} from '../kit/index.ts'
+import { type Action, Dialog, type Failure, Field, Username, useAction, usePage, type Values } from '../kit/index.ts'
 import { type Change, ChangeForm } from './change.tsx'
+import { LostPasskey, needsProof, PasskeyButton, PasskeyHint, useWays } from './passkey-proof.tsx'
 import { report } from './section.tsx'
 import { useAccount } from './state.ts'
 
@@ -44,48 +35,36 @@ const ProofContext = createContext(undefined as unknown as Prove)
 
 export const useProof = (): Prove => useContext(ProofContext)
 
-const needsFactor = (error: unknown): boolean => (error as Failure | undefined)?.code === 'fresh_proof_required'
-
-/** Replaces this session by one that began with a passkey, which is proof for five minutes. */
-async function signInAgain(client: Client, subjectId: string): Promise<void> {
-  const before = (await client.sessions()).find(({ current }) => current)
-  await client.loginWithPasskey({ subjectId })
-  // The old session has lost its cookie, and would linger as a device. Tidying up must not stop the change.
-  if (before) await client.endSession(before.id).catch(() => {})
-}
-
 function ProofDialog({ change, outcome, password, close }: Request & { close(): void }): VNode {
-  const { t, link } = usePage()
+  const { t } = usePage()
   const { profile, factors, store } = useAccount()
+  const { hasPassword, hasPasskey, offersPasskey, withoutPassword, deadEnd } = useWays()
   const action = useAction()
   const [factorNeeded, setFactorNeeded] = useState(password !== undefined)
-  /** Set by the passkey button, for the one submission that it starts. */
-  const passkeyPressed = useRef(false)
 
-  const takesCode = factors.totp && !change.passwordOnly
-  const hasPasskey = factors.passkeys.some(({ suspended }) => !suspended)
-  const offersPasskey = factorNeeded && hasPasskey && passkeysWork()
-  const onlyPasskey = offersPasskey && !takesCode
+  const takesCode = hasPassword && factors.totp && !change.passwordOnly
+  const onlyPasskey = hasPassword && factorNeeded && offersPasskey && !takesCode
   const askForFactor = takesCode
     ? t(offersPasskey ? 'account.proof.code_or_passkey' : 'account.proof.code_required')
-    : t(offersPasskey ? 'account.proof.passkey_required' : 'account.proof.passkey_elsewhere')
+    : offersPasskey
+      ? t('account.proof.passkey_required')
+      : deadEnd
+  const stuck = hasPassword ? factorNeeded && !takesCode : action.failure?.code === 'passkey_cancelled' || factorNeeded
 
   function proven(value: Values): Change {
-    const byPasskey = onlyPasskey || passkeyPressed.current
-    // The server judges any code that it is sent, so one left in the field would defeat a good passkey.
-    const code = (!byPasskey && value('code').trim()) || undefined
+    const typed = onlyPasskey ? '' : value('password')
     return {
       ...change,
       async make(client) {
         try {
-          if (byPasskey) await signInAgain(client, profile.id)
-          await change.make(client, { password: value('password'), code }, value)
+          if (typed) await change.make(client, { password: typed, code: value('code').trim() || undefined }, value)
+          else await withoutPassword(client, () => change.make(client, {}, value))
         } catch (error) {
-          // A factor may have been added elsewhere, and a passkey has changed the list of devices.
-          if (needsFactor(error) || byPasskey) await store.reload()
-          if (needsFactor(error) || (error as Failure).code === 'wrong_code') setFactorNeeded(true)
+          // A factor may have been added elsewhere.
+          if (needsProof(error)) await store.reload()
+          if (needsProof(error) || (error as Failure).code === 'wrong_code') setFactorNeeded(true)
           // Naming the field moves the focus to it.
-          throw needsFactor(error) ? Object.assign(error as Failure, { field: 'code' }) : error
+          throw needsProof(error) ? Object.assign(error as Failure, { field: 'code' }) : error
         }
       },
       done() {
@@ -101,12 +80,6 @@ function ProofDialog({ change, outcome, password, close }: Request & { close(): 
     close()
   }
 
-  function submitWithPasskey(form: HTMLFormElement | null): void {
-    passkeyPressed.current = true
-    form?.requestSubmit()
-    passkeyPressed.current = false
-  }
-
   return (
     <Dialog heading={change.heading} lead={change.lead} onCancel={cancel}>
       <ChangeForm
@@ -115,32 +88,25 @@ function ProofDialog({ change, outcome, password, close }: Request & { close(): 
         change={proven}
         submit={onlyPasskey ? t('account.proof.with_passkey') : change.submit}
         look={change.danger ? 'danger' : 'primary'}
-        explain={(failure) => (needsFactor(failure) ? askForFactor : undefined)}
+        explain={(failure) => (needsProof(failure) ? askForFactor : undefined)}
         onCancel={close}
-        buttons={
-          offersPasskey &&
-          takesCode && (
-            <button type="button" class="button" onClick={(event) => submitWithPasskey(event.currentTarget.form)}>
-              {t('account.proof.with_passkey')}
-            </button>
-          )
-        }
+        buttons={hasPassword && offersPasskey && !onlyPasskey && <PasskeyButton />}
       >
-        <Username email={profile.displayEmail} />
+        <Username email={profile.label} />
         {change.fields}
-        <div hidden={password !== undefined && !action.failure}>
-          <Field kind="password" label={t('common.password')} defaultValue={password} />
-        </div>
+        {hasPassword ? (
+          <div hidden={password !== undefined && !action.failure}>
+            <Field kind="password" label={t('common.password')} defaultValue={password} optional={onlyPasskey} />
+          </div>
+        ) : (
+          <PasskeyHint />
+        )}
         {takesCode && (
           <Field kind="code" optional label={t('account.proof.code')} hint={t('account.proof.code_hint')} />
         )}
         {password !== undefined && !action.failure && <p class="notice advice">{askForFactor}</p>}
       </ChangeForm>
-      {factorNeeded && !takesCode && hasPasskey && (
-        <p class="way-out">
-          {t('account.proof.lost_passkey')} <a href={link('forgot')}>{t('account.proof.reset')}</a>
-        </p>
-      )}
+      {stuck && hasPasskey && <LostPasskey />}
       {factorNeeded && takesCode && !hasPasskey && !factors.recoveryCodesLeft && (
         <p class="way-out">{t('account.proof.lost_everything')}</p>
       )}
@@ -168,18 +134,29 @@ export function ProofProvider({ children }: { children: ComponentChildren }): VN
   )
 }
 
-type ProofFormProps = Omit<ComponentProps<typeof ChangeForm>, 'change'> & { change(value: Values): ProvenChange }
+type ProofFormProps = Omit<ComponentProps<typeof ChangeForm>, 'change'> & {
+  change(value: Values): ProvenChange
+  /** For a form with a new password in it, which asks for the current one first and calls it so. */
+  newPassword?: boolean
+}
 
-/** A form that asks for the password itself, and goes on in the dialog if the account needs a second factor too. */
-export function ProofForm({ change, children, ...form }: ProofFormProps): VNode {
+/**
+ * A form that takes the password or a passkey itself, and goes on in the dialog if a password needs a second factor
+ * too.
+ */
+export function ProofForm({ change, children, newPassword, explain, ...form }: ProofFormProps): VNode {
   const { t } = usePage()
   const prove = useProof()
+  const { hasPassword, hasPasskey, offersPasskey, withoutPassword, deadEnd } = useWays()
   const ownAction = useAction()
   const action = form.action ?? ownAction
+  const name = newPassword ? 'currentPassword' : 'password'
+  const stuck = action.failure?.code === 'passkey_cancelled' || needsProof(action.failure)
 
-  function withPassword(value: Values): Change {
+  function proven(value: Values): Change {
     const asked = change(value)
-    const password = value('password')
+    const password = value(name)
+    if (!password) return { ...asked, make: (client) => withoutPassword(client, () => asked.make(client, {}, value)) }
     let handedOver = false
     return {
       ...asked,
@@ -187,7 +164,7 @@ export function ProofForm({ change, children, ...form }: ProofFormProps): VNode 
         try {
           await asked.make(client, { password }, value)
         } catch (error) {
-          if (!needsFactor(error)) throw error
+          if (!needsProof(error)) throw error
           handedOver = true
         }
       },
@@ -199,10 +176,23 @@ export function ProofForm({ change, children, ...form }: ProofFormProps): VNode 
     }
   }
 
+  const label = t(newPassword ? 'account.password.current' : 'common.password')
+  const field = hasPassword && <Field kind="password" name={name} label={label} />
   return (
-    <ChangeForm {...form} action={action} change={withPassword}>
-      {children}
-      <Field kind="password" label={t('common.password')} />
-    </ChangeForm>
+    <>
+      <ChangeForm
+        {...form}
+        action={action}
+        change={proven}
+        explain={(failure) => (needsProof(failure) ? deadEnd : explain?.(failure))}
+        buttons={hasPassword && offersPasskey && <PasskeyButton />}
+      >
+        {newPassword && field}
+        {children}
+        {!newPassword && field}
+        {!hasPassword && <PasskeyHint />}
+      </ChangeForm>
+      {stuck && hasPasskey && !hasPassword && <LostPasskey />}
+    </>
   )
 }

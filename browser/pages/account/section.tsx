@@ -6,6 +6,8 @@ interface SectionProps {
   id: string
   /** Its heading and lead are the messages `account.<messages>.heading` and `.lead`. */
   messages?: string
+  /** Takes the place of the usual lead. */
+  lead?: string
   /** For outcomes that outlive the button or dialog that brought them about. */
   outcome?: Action
   children: ComponentChildren
@@ -16,7 +18,7 @@ export function report(outcome: Action | undefined, success: string | undefined)
   void outcome?.run(() => success)
 }
 
-export function Section({ id, messages = id, outcome, children }: SectionProps): VNode {
+export function Section({ id, messages = id, lead, outcome, children }: SectionProps): VNode {
   const { t } = usePage()
   const section = useRef<HTMLElement>(null)
   const done = outcome?.success
@@ -28,7 +30,7 @@ export function Section({ id, messages = id, outcome, children }: SectionProps):
     <section class="card panel" id={id} ref={section} tabIndex={-1} aria-labelledby={`${id}-heading`}>
       <div>
         <h2 id={`${id}-heading`}>{t(`account.${messages}.heading`)}</h2>
-        <p class="hint">{t(`account.${messages}.lead`)}</p>
+        <p class="hint">{lead ?? t(`account.${messages}.lead`)}</p>
       </div>
       <div>
         {children}

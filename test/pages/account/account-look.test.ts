@@ -3,6 +3,7 @@ import t from 'tap'
 import { PASSWORD } from '../../support/app.ts'
 import { needsChromium } from '../../support/browser.ts'
 import { addPasskey, withTotp } from '../../support/factors.ts'
+import { give, setColumns, userWithoutAddress } from '../../support/people.ts'
 import { faults } from '../look.ts'
 import { press, stage } from './scene.ts'
 
@@ -13,7 +14,7 @@ t.test('axe finds nothing in any state, and none is too wide', needsChromium(), 
 
   for (const [locale, colorScheme, width] of [
     ['de', 'dark', 360],
-    ['zh-CN', 'light', 360],
+    ['zh-CN', 'dark', 360],
     ['en', 'light', 1000],
   ]) {
     await t.test(`${locale}, ${colorScheme}, ${width} px`, async (t) => {
@@ -54,6 +55,10 @@ t.test('axe finds nothing in any state, and none is too wide', needsChromium(), 
         })
         await k.request('PATCH', '/account', { locale: 'fr' }, { token })
         await unverify(user)
+        const attributes = { department: '研发', 'cost-centre-of-the-employee': { code: 'x'.repeat(80) } }
+        await setColumns(k, user, { name: 'Ada Lovelace', givenName: 'Ada', username: `ada-${locale}`, attributes })
+        const groups = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`/acme/研发/team-${n}`, []]))
+        await give(k, user.id, { roles: ['editor', 'r'.repeat(100)], groups })
       }
       ;({ page, errors } = await visit(t, { ...look, before: troubled, path: `/ui/account?ui_locales=${locale}` }))
       for (const summary of await page.locator('summary').all()) await summary.click()
@@ -64,6 +69,15 @@ t.test('axe finds nothing in any state, and none is too wide', needsChromium(), 
       await page.keyboard.press('Escape')
       await page.locator('#passkeys li:not(.suspended) button').first().click()
       await inspect('rename', 'dialog')
+
+      ;({ page, errors } = await visit(t, { ...look, user: await userWithoutAddress(k), passkeyOnly: true }))
+      for (const summary of await page.locator('summary').all()) await summary.click()
+      await inspect('passkey-only', '.account')
+      await page.locator('#passkeys li button').last().click()
+      await page.locator('dialog [type=submit]').click()
+      await inspect('last-way-in', 'dialog [role=alert]:not(:empty)')
+      // The remaining states have short texts, for which the widest language and the two colour schemes are enough.
+      if (locale === 'zh-CN') return
 
       const plain = await visit(t, look)
       ;({ page, errors } = plain)

@@ -3,6 +3,7 @@ import t from 'tap'
 import { newEmail, PASSWORD } from '../../support/app.ts'
 import { needsChromium } from '../../support/browser.ts'
 import { addPasskey, withTotp } from '../../support/factors.ts'
+import { userWithoutAddress } from '../../support/people.ts'
 import { heading, unfold } from '../actions.ts'
 import { throughMishaps } from '../mishaps.ts'
 import { button, fillProof, press, prove, sees, stage } from './scene.ts'
@@ -31,6 +32,24 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
   const plain = (name) => (scene) => button(scene.page, name)
 
   const FORMS = {
+    'editing the names': {
+      request: `${k.url}/account`,
+      method: 'PATCH',
+      fill: folded('Add your name', 'change-names', { name: ' Zoe\u0308 Li ', familyName: 'Li' }),
+      done: says('Your profile is saved'),
+    },
+    'adding an address': {
+      request: '**/account/email',
+      options: async () => ({ user: await userWithoutAddress(k) }),
+      fill: (scene) => folded('Add an email', 'change-email', { email: newEmail(), password: PASSWORD })(scene),
+      done: says('Look for a link at'),
+    },
+    'setting a first password': {
+      request: '**/account/password',
+      options: { passkeyOnly: true },
+      fill: folded('Set a password', 'change-password', { newPassword: 'a second long one' }),
+      done: says('Your password is set'),
+    },
     'asking for a confirmation link': {
       request: '**/account/verification-mail',
       options: { before: unverify },
@@ -180,23 +199,19 @@ t.test('every form of the account page, through every mishap', needsChromium(), 
     },
   }
 
+  // Each form has users and browser profiles of its own, and spends much of its time waiting.
+  t.jobs = 3
   for (const [name, { options, fill, closesOnTimeout, ...form }] of Object.entries(FORMS)) {
-    await throughMishaps(t, name, {
-      async arrange(t) {
-        const scene = await visit(t, typeof options === 'function' ? await options() : options)
-        const submitter = await fill(scene)
-        // The driver stops if Cancel has taken the form away. Bringing it back takes dialogs through the rest too.
-        async function isVisible() {
-          if (!(await submitter.isVisible())) await fill(scene)
-          return true
-        }
-        return {
-          ...scene,
-          button: closesOnTimeout ? submitter : Object.assign(Object.create(submitter), { isVisible }),
-        }
-      },
-      ended: says('That change was not made'),
-      ...form,
-    })
+    async function arrange(t) {
+      const scene = await visit(t, typeof options === 'function' ? await options() : options)
+      const submitter = await fill(scene)
+      // The driver stops if Cancel has taken the form away. Bringing it back takes dialogs through the rest too.
+      async function isVisible() {
+        if (!(await submitter.isVisible())) await fill(scene)
+        return true
+      }
+      return { ...scene, button: closesOnTimeout ? submitter : Object.assign(Object.create(submitter), { isVisible }) }
+    }
+    t.test(name, (t) => throughMishaps(t, name, { arrange, ended: says('That change was not made'), ...form }))
   }
 })

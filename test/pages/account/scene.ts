@@ -1,6 +1,7 @@
 import { claimsOf, newAddress, ORIGIN, PASSWORD } from '../../support/app.ts'
 import { launchBrowser, newProfile, serveApp } from '../../support/browser.ts'
 import { withTotp } from '../../support/factors.ts'
+import { setColumns } from '../../support/people.ts'
 
 const AUTHENTICATOR = {
   protocol: 'ctap2',
@@ -43,9 +44,13 @@ export async function stage(t, settings = {}) {
 
   /**
    * `before(user, token)` prepares the account once the browser's session has begun with the password alone. `totp`
-   * turns the app on at that point. `keys` gives the browser an authenticator. The rest are Playwright's options.
+   * turns the app on at that point. `keys` gives the browser an authenticator. With `passkeyOnly`, the account ends
+   * up with no password, and has just signed in with a passkey. The rest are Playwright's options.
    */
-  async function visit(t, { user: given, totp, before, keys, path = '/ui/account', ...options } = {}) {
+  async function visit(
+    t,
+    { user: given, totp, before, passkeyOnly, keys = passkeyOnly, path = '/ui/account', ...options } = {},
+  ) {
     let user = given ?? (await k.signUp())
     const extraHTTPHeaders = { 'x-forwarded-for': newAddress() }
     const profile = await newProfile(t, browser, { extraHTTPHeaders, ...options })
@@ -59,11 +64,11 @@ export async function stage(t, settings = {}) {
           headers: { origin: k.url },
         })
       ).json()
-    let session = await post('/auth/login', { email: user.email, password: user.password })
+    let session = await post('/auth/login', { email: user.email, username: user.username, password: user.password })
     if (session.challenge) {
       session = await post('/auth/second-factor', { challenge: session.challenge, code: user.recoveryCodes.pop() })
     }
-    const token = session.accessToken
+    let token = session.accessToken
     if (totp) user = await withTotp(k, user)
     const prepared = await before?.(user, token)
     const page = await profile.open()
@@ -77,6 +82,18 @@ export async function stage(t, settings = {}) {
       await cdp.send('WebAuthn.enable')
       const added = await cdp.send('WebAuthn.addVirtualAuthenticator', { options: AUTHENTICATOR })
       keyring = (command, params) => cdp.send(`WebAuthn.${command}`, { ...added, ...params })
+    }
+    if (passkeyOnly) {
+      await page.goto(`${k.url}/ui/client.js`)
+      const ask = (method, parse, options) =>
+        page.evaluate(`navigator.credentials.${method}({ publicKey: PublicKeyCredential.${parse}(${options.body}) })
+          .then((credential) => credential.toJSON())`)
+      const creation = await k.post('/account/passkeys/options', { password: PASSWORD }, { token })
+      const made = await ask('create', 'parseCreationOptionsFromJSON', creation)
+      await k.post('/account/passkeys', { credential: made, name: 'Laptop' }, { token })
+      const credential = await ask('get', 'parseRequestOptionsFromJSON', await k.post('/auth/passkey/options'))
+      token = (await post('/auth/passkey', { credential })).accessToken
+      await setColumns(k, user, { passwordHash: null, ...passkeyOnly.columns })
     }
     await page.goto(k.url + path)
     await page.locator('h1').waitFor()
