@@ -5,7 +5,7 @@ import type { Client, Proof } from '../../client.ts'
 import { type Action, Dialog, type Failure, Field, Username, useAction, usePage, type Values } from '../kit/index.ts'
 import { type Change, ChangeForm } from './change.tsx'
 import { LostPasskey, needsProof, PasskeyButton, PasskeyHint, useWays } from './passkey-proof.tsx'
-import { report } from './section.tsx'
+import { report } from './sections/section.tsx'
 import { useAccount } from './state.ts'
 
 export interface ProvenChange extends Omit<Change, 'make'> {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { Card, goTo, useAction, usePage } from '../kit/index.ts'
-import { Authenticator } from './authenticator.tsx'
+import { Authenticator } from './sections/authenticator.tsx'
 import { useAccount } from './state.ts'
 
 /**

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Passkey } from '../../client.ts'
-import { type Action, Button, Dialog, Field, passkeysWork, useAction, usePage, type Values } from '../kit/index.ts'
-import { type Change, ChangeForm } from './change.tsx'
-import { type ProvenChange, useProof } from './proof.tsx'
+import type { Passkey } from '../../../client.ts'
+import { type Action, Button, Dialog, Field, passkeysWork, useAction, usePage, type Values } from '../../kit/index.ts'
+import { type Change, ChangeForm } from '../change.tsx'
+import { type ProvenChange, useProof } from '../proof.tsx'
+import { type Snapshot, useAccount } from '../state.ts'
 import { report, Section, useTimeFormat } from './section.tsx'
-import { type Snapshot, useAccount } from './state.ts'
 
 const MAX_NAME = 64
 

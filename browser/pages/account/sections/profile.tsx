@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
-import { Field, usePage, type Values } from '../kit/index.ts'
-import { type Change, ChangeForm } from './change.tsx'
+import { Field, usePage, type Values } from '../../kit/index.ts'
+import { type Change, ChangeForm } from '../change.tsx'
+import { useAccount } from '../state.ts'
 import { Fact } from './fact.tsx'
 import { Folded, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 const NAMES = [
   { field: 'name', label: 'account.profile.name', autocomplete: 'name' },

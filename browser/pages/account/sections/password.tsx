@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
-import type { Client } from '../../client.ts'
-import { Field, Username, usePage, type Values } from '../kit/index.ts'
-import { ProofForm, type ProvenChange } from './proof.tsx'
+import type { Client } from '../../../client.ts'
+import { Field, Username, usePage, type Values } from '../../kit/index.ts'
+import { ProofForm, type ProvenChange } from '../proof.tsx'
+import { useAccount } from '../state.ts'
 import { Folded, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 /**
  * Whether this is the account's password now. Nothing that can be read shows a change of password, so it is given as

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Session } from '../../client.ts'
-import { Button, type Failure, useAction, usePage } from '../kit/index.ts'
-import { attempt, type Change } from './change.tsx'
-import { GuardedButton } from './guarded-button.tsx'
+import type { Session } from '../../../client.ts'
+import { Button, type Failure, useAction, usePage } from '../../kit/index.ts'
+import { attempt, type Change } from '../change.tsx'
+import { GuardedButton } from '../guarded-button.tsx'
+import { useAccount } from '../state.ts'
 import { Section, useTimeFormat } from './section.tsx'
-import { useAccount } from './state.ts'
 
 export function DevicesSection(): VNode {
   const { t } = usePage()

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact'
-import { Username, usePage } from '../kit/index.ts'
-import { ProofForm, type ProvenChange } from './proof.tsx'
+import { Username, usePage } from '../../kit/index.ts'
+import { ProofForm, type ProvenChange } from '../proof.tsx'
+import { useAccount } from '../state.ts'
 import { Folded, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 export function DeletionSection(): VNode {
   const { t } = usePage()

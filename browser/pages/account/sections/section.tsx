@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
-import { type Action, Notices, usePage } from '../kit/index.ts'
+import { type Action, Notices, usePage } from '../../kit/index.ts'
 
 interface SectionProps {
   id: string

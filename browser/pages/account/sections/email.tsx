@@ -1,10 +1,10 @@
 import type { VNode } from 'preact'
 import { useEffect } from 'preact/hooks'
-import { Field, isUncertain, useAction, usePage, type Values } from '../kit/index.ts'
-import { type Change, ChangeForm } from './change.tsx'
-import { ProofForm, type ProvenChange } from './proof.tsx'
+import { Field, isUncertain, useAction, usePage, type Values } from '../../kit/index.ts'
+import { type Change, ChangeForm } from '../change.tsx'
+import { ProofForm, type ProvenChange } from '../proof.tsx'
+import { useAccount } from '../state.ts'
 import { Folded, report, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 export function EmailSection(): VNode {
   const { t, rich } = usePage()

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { usePage } from '../kit/index.ts'
+import { usePage } from '../../kit/index.ts'
+import { useAccount } from '../state.ts'
 import { Fact } from './fact.tsx'
 import { Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 /** A longer list gets a search field and scrolls, so that the rest of the page stays within reach. */
 const FEW = 12

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { useEffect } from 'preact/hooks'
-import { client, goTo, useAction, useLanguageChoice, usePage } from '../kit/index.ts'
-import { type Change, ChangeForm } from './change.tsx'
+import { client, goTo, useAction, useLanguageChoice, usePage } from '../../kit/index.ts'
+import { type Change, ChangeForm } from '../change.tsx'
+import { useAccount } from '../state.ts'
 import { report, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 /** Saves what the page's language picker chooses, and follows the saved language in a browser that has chosen none. */
 export function useSavedLanguage(saved: string | null): void {
