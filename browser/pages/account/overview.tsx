@@ -1,13 +1,15 @@
 import type { VNode } from 'preact'
 import type { Client } from '../../client.ts'
 import { Button, type Failure, Form, sessionEnded, usePage } from '../kit/index.ts'
-import { AuthenticatorSection, FEW_CODES } from './authenticator.tsx'
-import { DeletionSection } from './deletion.tsx'
-import { DevicesSection } from './devices.tsx'
-import { EmailSection } from './email.tsx'
-import { LanguageSection } from './language.tsx'
-import { PasskeysSection } from './passkeys.tsx'
-import { PasswordSection } from './password.tsx'
+import { AccessSection } from './sections/access.tsx'
+import { AuthenticatorSection, FEW_CODES } from './sections/authenticator.tsx'
+import { DeletionSection } from './sections/deletion.tsx'
+import { DevicesSection } from './sections/devices.tsx'
+import { EmailSection } from './sections/email.tsx'
+import { LanguageSection } from './sections/language.tsx'
+import { PasskeysSection } from './sections/passkeys.tsx'
+import { PasswordSection } from './sections/password.tsx'
+import { ProfileSection } from './sections/profile.tsx'
 import { useAccount } from './state.ts'
 
 /** Once the client finds the session ended, the page leaves for sign-in by itself. */
@@ -68,12 +70,14 @@ export function Overview({ stale }: { stale: boolean }): VNode {
         </p>
       )}
       <Reminders />
+      <ProfileSection />
       <EmailSection />
       <LanguageSection />
       <PasswordSection />
       <AuthenticatorSection />
       <PasskeysSection />
       <DevicesSection />
+      <AccessSection />
       <DeletionSection />
     </div>
   )

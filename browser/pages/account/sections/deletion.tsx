@@ -1,8 +1,8 @@
 import type { VNode } from 'preact'
-import { Username, usePage } from '../kit/index.ts'
-import { ProofForm, type ProvenChange } from './proof.tsx'
+import { Username, usePage } from '../../kit/index.ts'
+import { ProofForm, type ProvenChange } from '../proof.tsx'
+import { useAccount } from '../state.ts'
 import { Folded, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 export function DeletionSection(): VNode {
   const { t } = usePage()
@@ -19,7 +19,7 @@ export function DeletionSection(): VNode {
     <Section id="deletion">
       <Folded summary={t('account.deletion.open')}>
         <ProofForm id="delete-account" look="danger" submit={deletion.submit} change={() => deletion}>
-          <Username email={profile.displayEmail} />
+          <Username email={profile.label} />
         </ProofForm>
       </Folded>
     </Section>

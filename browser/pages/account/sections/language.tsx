@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { useEffect } from 'preact/hooks'
-import { client, goTo, useAction, useLanguageChoice, usePage } from '../kit/index.ts'
-import { type Change, ChangeForm } from './change.tsx'
+import { client, goTo, useAction, useLanguageChoice, usePage } from '../../kit/index.ts'
+import { type Change, ChangeForm } from '../change.tsx'
+import { useAccount } from '../state.ts'
 import { report, Section } from './section.tsx'
-import { useAccount } from './state.ts'
 
 /** Saves what the page's language picker chooses, and follows the saved language in a browser that has chosen none. */
 export function useSavedLanguage(saved: string | null): void {
@@ -22,9 +22,9 @@ export function useSavedLanguage(saved: string | null): void {
 /** Shown only while mail goes out in another language than the page's, as it does after a choice made when signed out. */
 export function LanguageSection(): VNode | null {
   const { t, locale, languages } = usePage()
-  const { locale: saved } = useAccount().profile
+  const { locale: saved, email } = useAccount().profile
   const outcome = useAction()
-  const differs = saved !== null && saved !== locale && saved in languages
+  const differs = email !== null && saved !== null && saved !== locale && saved in languages
   if (!differs && !outcome.success && !outcome.busy) return null
 
   const change = (): Change => ({
