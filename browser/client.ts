@@ -1,5 +1,6 @@
 import type {
   AddedPasskey,
+  DevicePreview,
   Factors,
   LinkResponse as Link,
   Passkey,
@@ -18,7 +19,7 @@ import { createSession, type User } from './client/session.ts'
 import { type ClientStorage, database } from './client/store.ts'
 
 export { KeyturnError, type Problem } from './client/error.ts'
-export type { ClientStorage, Factors, Link, Passkey, Profile, Proof, Session, TotpSetup, User }
+export type { ClientStorage, DevicePreview, Factors, Link, Passkey, Profile, Proof, Session, TotpSetup, User }
 
 export interface MailOptions {
   /** Where the mailed link leads in the end. It must be on an origin in ALLOWED_ORIGINS. */
@@ -112,6 +113,12 @@ export interface Client {
   /** `sent` is false if the address is verified already, or has had too much mail for now. */
   requestVerification(): Promise<{ sent: boolean }>
   deleteAccount(password?: string, code?: string): Promise<void>
+
+  /** Allows an application these scopes, separated by spaces. */
+  consent(clientId: string, scope: string): Promise<void>
+  /** Says which application a device's code is for, and what it asks for. */
+  previewDevice(userCode: string): Promise<DevicePreview>
+  answerDevice(userCode: string, approve: boolean): Promise<void>
 
   factors(): Promise<Factors>
   /** Begins to set up an authenticator app. TOTP stays off until `confirmTotp`. Show `uri` as a QR code. */
@@ -329,6 +336,10 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
       await account('POST', '/delete', { password, code })
       await session.logout(true)
     },
+
+    consent: (clientId, scope) => account('POST', `/applications/${encodeURIComponent(clientId)}/consent`, { scope }),
+    previewDevice: (userCode) => account('POST', '/device/preview', { userCode }),
+    answerDevice: (userCode, approve) => account('POST', '/device', { userCode, approve }),
 
     factors: () => account('GET', '/factors'),
     beginTotp: (proof) => account('POST', '/totp', proof),

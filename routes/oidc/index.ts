@@ -5,6 +5,8 @@ import type { Parameters } from '../../plugins/oidc/authorization-request.ts'
 import { BODY_LIMIT } from '../http/input.ts'
 import { announce, asProblem } from '../http/problems.ts'
 import { routes } from '../http/scope.ts'
+import { errorPage } from '../pages/application-pages.ts'
+import { KEEP_OPENER } from '../pages/policy.ts'
 import { pageSender } from '../pages/send-page.ts'
 import { sendFormPost } from './form-post.ts'
 
@@ -15,23 +17,16 @@ export default routes(async (app) => {
   const { settings, transport, callers } = app
   const sendPage = pageSender(app)
 
-  function sendError(
+  const sendError = (
     request: FastifyRequest,
     reply: FastifyReply,
     reason: string,
     value: string,
-    status = 400,
-  ): Promise<FastifyReply> {
-    const props = { reason, value: value.slice(0, 2000) }
-    return sendPage(request, reply, {
-      view: 'oauth-error',
-      title: 'oidc.error.heading',
-      messages: ['oidc.error'],
-      props,
-      status,
-    })
-  }
+    status?: number,
+  ): Promise<FastifyReply> => sendPage(request, reply, errorPage(reason, value, status))
 
+  // Browsers apply the opener policy to redirects too.
+  app.addHook('onSend', async (_request, reply) => void reply.headers(KEEP_OPENER))
   app.setErrorHandler((error, request, reply) => {
     const problem = asProblem(error)
     const { statusCode: status } = problem
@@ -86,7 +81,7 @@ export default routes(async (app) => {
     if (logout.done && logout.next) return reply.redirect(logout.next, 303)
     return sendPage(request, reply, {
       view: 'logout',
-      title: 'oidc.logout.heading',
+      title: logout.done ? 'oidc.logout.done' : 'oidc.logout.heading',
       messages: ['oidc.logout'],
       props: logout,
     })

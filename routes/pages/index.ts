@@ -1,6 +1,7 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify'
 import type { Settings } from '../../plugins/platform/settings.ts'
-import { routes } from '../http/scope.ts'
+import { routes, type Scope } from '../http/scope.ts'
+import { consentPage, errorPage, signInPage } from './application-pages.ts'
 import assets from './assets.ts'
 import turns from './cross-origin-lock.ts'
 import { PAGE_ROUTE } from './route-options.ts'
@@ -13,13 +14,13 @@ const linkPage = (purpose: string, words: string): Page => ({
   props: { purpose },
 })
 
+type PageFor = (app: Scope, request: FastifyRequest) => Promise<Page>
+
 /** The pages by their paths under /ui. None holds anything about a user: its view asks the JSON API. */
-const pages = ({ registrationEnabled }: Settings): Record<string, Page> => ({
-  'sign-in': {
-    view: 'sign-in',
-    title: 'common.signIn',
-    messages: ['entry.signIn', 'entry.mail', 'account.app', 'account.codes'],
-  },
+const pages = ({ registrationEnabled }: Settings): Record<string, Page | PageFor> => ({
+  'sign-in': signInPage,
+  consent: consentPage,
+  device: { view: 'device', title: 'oidc.device.heading', messages: ['oidc.device', 'oidc.request'] },
   'sign-up': {
     view: 'sign-up',
     title: registrationEnabled ? 'entry.signUp.heading' : 'entry.signUp.closed',
@@ -59,7 +60,13 @@ export default routes((app) => {
   const sendPage = pageSender(app)
   const table = pages(settings)
   for (const [name, page] of Object.entries(table)) {
-    app.get(`/${name}`, PAGE_ROUTE, (request, reply) => sendPage(request, reply, page))
+    app.get(`/${name}`, PAGE_ROUTE, async (request, reply) => {
+      const unavailable = (error: unknown): Page => {
+        request.log.error({ err: error }, 'The application of a page could not be read.')
+        return errorPage('unavailable', '', 503)
+      }
+      return sendPage(request, reply, typeof page === 'function' ? await page(app, request).catch(unavailable) : page)
+    })
   }
   app.get('/*', PAGE_ROUTE, (request, reply) => {
     const name = (request.params as { '*': string })['*'].replace(/\/+$/, '')

@@ -11,6 +11,9 @@ export function theme({ brandColor }: Settings): string {
   return `:root{${brand};${accent('light')}}@media(prefers-color-scheme:dark){:root{${accent('dark')}}}`
 }
 
+/** An application may sign in through a popup, and any stricter policy on the way cuts that off from its opener. */
+export const KEEP_OPENER = { 'cross-origin-opener-policy': 'unsafe-none' }
+
 /** Set by hand and per route, so that they replace those of a host's @fastify/helmet and never reach its routes. */
 export function securityHeaders(settings: Settings): Record<string, string> {
   const policy = [

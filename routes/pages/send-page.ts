@@ -5,7 +5,7 @@ import { allowedTarget } from '../../plugins/platform/return-to.ts'
 import type { Settings } from '../../plugins/platform/settings.ts'
 import type { Scope } from '../http/scope.ts'
 import { loadRenderer } from './bundles.ts'
-import { securityHeaders, theme } from './policy.ts'
+import { KEEP_OPENER, securityHeaders, theme } from './policy.ts'
 
 export interface Page {
   /** The folder in browser/pages whose index.tsx exports the view. */
@@ -61,6 +61,7 @@ export function pageSender({ settings, messages }: Scope) {
     const data = { ...site, props, locale, languages, messages: Object.fromEntries(needed), returnTo, carried }
     const html = (await loadRenderer()).render({ view, title, data, ...look })
     reply.headers({ ...headers, 'content-language': locale, vary: 'accept-language, cookie' })
+    if (returnTo?.startsWith(`${publicUrl}/oauth/authorize?`)) reply.headers(KEEP_OPENER)
     return reply.code(status).type('text/html; charset=utf-8').send(html)
   }
 }

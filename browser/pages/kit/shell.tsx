@@ -8,8 +8,11 @@ function LanguagePicker(): VNode {
   const { t, locale, languages, path, languageListeners } = usePage()
   const id = useId()
   async function choose(chosen: string): Promise<void> {
-    // biome-ignore lint/suspicious/noDocumentCookie: The Cookie Store API needs https and a recent browser.
-    document.cookie = `keyturn_locale=${chosen}; Path=${path}; Max-Age=${YEAR}; SameSite=Lax`
+    // The pages for signing out and for a refused request are under /oauth.
+    for (const under of [path, path.replace(/ui$/, 'oauth')]) {
+      // biome-ignore lint/suspicious/noDocumentCookie: The Cookie Store API needs https and a recent browser.
+      document.cookie = `keyturn_locale=${chosen}; Path=${under}; Max-Age=${YEAR}; SameSite=Lax`
+    }
     await Promise.allSettled([...languageListeners].map((listener) => listener(chosen)))
     // The parameter would overrule the choice.
     const url = new URL(location.href)

@@ -13,3 +13,13 @@ export function cameStraightBack(returnTo: string): boolean {
   if (!left || navigation?.type === 'back_forward') return false
   return left.origin === new URL(returnTo).origin && Date.now() - left.at < STRAIGHT_BACK
 }
+
+/**
+ * Whether the page may return to an application's request unasked. It may once, and only if it can note that: a browser
+ * that drops the single sign-on cookie would otherwise go round for ever.
+ */
+export function firstReturn(request: string): boolean {
+  if (recall('returned-to') === request) return false
+  remember('returned-to', request)
+  return recall('returned-to') === request
+}

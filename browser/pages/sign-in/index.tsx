@@ -14,7 +14,7 @@ import {
   usePage,
   type Values,
 } from '../kit/index.ts'
-import { noteDeparture } from './bounce.ts'
+import { firstReturn, noteDeparture } from './bounce.ts'
 import { CodeStep } from './code-step.tsx'
 import { OnDemand } from './on-demand.tsx'
 import { PasskeyWay } from './passkey.tsx'
@@ -26,11 +26,21 @@ import { noteCodes, notedCodes, type Unsaved, unsavedCodes } from './unsaved-cod
 /** Whose link led here: the account's label, '' if that is unknown, or null if no link did. */
 const linkOwner = (): string | null => new URLSearchParams(location.hash.slice(1)).get('email')
 
-export default function SignIn(): VNode {
+interface SignInProps {
+  /** The name of the application whose request `returnTo` is. */
+  application?: string
+  /** The browser's present session will not do. */
+  again: boolean
+  multiFactor: boolean
+  /** The address or username that the application expects. */
+  hint?: string
+}
+
+export default function SignIn({ application, again, multiFactor, hint = '' }: SignInProps): VNode {
   const { t, rich, link, returnTo, productName, registrationEnabled } = usePage()
   const hydrated = useHydrated()
   const action = useAction()
-  const [name, setName] = useState('')
+  const [name, setName] = useState(hint)
   /** The step that the server has asked for, and the name that was typed to get there. */
   const [owed, setOwed] = useState<{ code: string; challenge: string; name: string } | undefined>(undefined)
   /** `failure` is why no session began, although the app was set up. */
@@ -56,14 +66,15 @@ export default function SignIn(): VNode {
       .profile()
       .catch(() => ({ label: user.email ?? user.username ?? user.name ?? user.id }))
     if (leaving.current || client.user?.id !== user.id) return
+    if (again) return setPresent(label)
     // An app that cannot see the session would send the user straight back, so going there unasked could loop.
-    if (!returnTo && (linkOwner() ?? label) === label) return finish()
+    if ((linkOwner() ?? label) === label && (!returnTo || (application && firstReturn(returnTo)))) return finish()
     setOwed(undefined)
     setPresent(label)
   }
 
   useEffect(() => {
-    setName(linkOwner() ?? '')
+    setName(linkOwner() || hint)
     // Whatever stops this will stop a sign-in too, and is explained then.
     client.restore().catch(() => {})
     return client.onChange(follow)
@@ -99,7 +110,8 @@ export default function SignIn(): VNode {
       }
     },
     async recheck(cancellable, options) {
-      const signedIn = await isSignedInAs(cancellable, typed)
+      // The session from before would pass for the new one.
+      const signedIn = !again && (await isSignedInAs(cancellable, typed))
       if (signedIn) await finish(options)
       return signedIn
     },
@@ -110,7 +122,8 @@ export default function SignIn(): VNode {
 
   async function signIn(value: Values, cancellable: Client): Promise<void> {
     const typed = value('email')
-    if (await stepsAs(typed).attempt(cancellable.login(typed, value('password')))) await finish()
+    const assurance = multiFactor ? 'multi_factor' : undefined
+    if (await stepsAs(typed).attempt(cancellable.login(typed, value('password'), { assurance }))) await finish()
   }
 
   if (unsaved) {
@@ -121,16 +134,27 @@ export default function SignIn(): VNode {
     const show = (codes: string[]): void => showCodes(unsaved.name, codes)
     return <OnDemand>{({ SaveCodes }) => <SaveCodes {...unsaved} onCodes={show} onSaved={saved} />}</OnDemand>
   }
-  if (present) {
-    return <SignedIn email={present} otherAccount={(linkOwner() || present) !== present} onContinue={finish} />
+  if (present && !again) {
+    return (
+      <SignedIn
+        email={present}
+        otherAccount={(linkOwner() || present) !== present}
+        forApplication={Boolean(application)}
+        onContinue={finish}
+      />
+    )
   }
   if (owed) {
     const props = { ...stepsAs(owed.name), challenge: owed.challenge }
     if (owed.code === 'second_factor_required') return <CodeStep {...props} />
     return <OnDemand>{({ STEPS: { [owed.code]: Step = CodeStep } }) => <Step {...props} />}</OnDemand>
   }
+  const lead = application
+    ? rich('oidc.signIn.lead', { application: <strong>{application}</strong> })
+    : t('entry.signIn.lead', { productName })
   return (
-    <Card heading={t('common.signIn')} lead={t('entry.signIn.lead', { productName })}>
+    <Card heading={t('common.signIn')} lead={lead}>
+      {present && <p class="notice advice">{t('oidc.signIn.again')}</p>}
       <Form
         id="sign-in"
         action={action}
@@ -145,7 +169,7 @@ export default function SignIn(): VNode {
           <a href={link('forgot')}>{t('entry.signIn.forgot')}</a>
         </p>
       </Form>
-      {hydrated && passkeysWork() && <PasskeyWay {...stepsAs('')} />}
+      {hydrated && passkeysWork() && <PasskeyWay {...stepsAs('')} again={again} />}
       {registrationEnabled && (
         <p class="other">
           {rich('entry.signIn.newHere', { signUp: <a href={link('sign-up')}>{t('entry.signIn.signUp')}</a> })}

@@ -10,7 +10,11 @@ const RENEW_AFTER = 8 * 60_000
 const LOOK_EVERY = 5_000
 
 /** Signing in with a passkey: by its button, or from the suggestions of the address field. */
-export function PasskeyWay({ attempt, onSignedIn }: Pick<StepProps, 'attempt' | 'onSignedIn'>): VNode {
+export function PasskeyWay({
+  attempt,
+  onSignedIn,
+  again,
+}: Pick<StepProps, 'attempt' | 'onSignedIn'> & { again: boolean }): VNode {
   const { t, rich, link } = usePage()
   const action = useAction()
   const busy = useRef(false)
@@ -68,7 +72,7 @@ export function PasskeyWay({ attempt, onSignedIn }: Pick<StepProps, 'attempt' | 
           if (await attempt(cancellable.loginWithPasskey())) await onSignedIn()
         }}
         // The page cannot know whose passkey it was, so it treats the session like one from another tab.
-        recheck={async (_value, cancellable) => Boolean(await currentUser(cancellable))}
+        recheck={async (_value, cancellable) => !again && Boolean(await currentUser(cancellable))}
       />
       {action.failure?.code === 'passkey_cancelled' && (
         <p class="hint after">

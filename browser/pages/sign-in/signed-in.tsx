@@ -8,11 +8,13 @@ interface SignedInProps {
   email: string
   /** The person came from a mailed link that belongs to another account. */
   otherAccount: boolean
+  /** `returnTo` is an application's request, which works from any site. */
+  forApplication: boolean
   onContinue(): void
 }
 
 /** Signing out needs no callback: the page follows the client's `onChange`. */
-export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VNode {
+export function SignedIn({ email, otherAccount, forApplication, onContinue }: SignedInProps): VNode {
   const { t, rich, returnTo } = usePage()
   // Decided once, or pressing Continue would itself bring up the warning.
   const [bounced] = useState(() => returnTo && cameStraightBack(returnTo))
@@ -43,7 +45,11 @@ export function SignedIn({ email, otherAccount, onContinue }: SignedInProps): VN
       lead={lead}
       symbol={otherAccount ? 'notice' : 'done'}
     >
-      {returnTo && bounced && <p class="notice advice">{t('entry.signIn.bounced', { app: new URL(returnTo).host })}</p>}
+      {returnTo && bounced && (
+        <p class="notice advice">
+          {forApplication ? t('error.cookie_blocked') : t('entry.signIn.bounced', { app: new URL(returnTo).host })}
+        </p>
+      )}
       {otherAccount ? [signOut, proceed] : [proceed, signOut]}
     </Card>
   )
