@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, inArray, isNull, type SQL, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, inArray, isNotNull, isNull, or, type SQL, sql } from 'drizzle-orm'
 import { byOrdinal, opaque } from '../../db/batch.ts'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
@@ -18,6 +18,7 @@ const NEEDS = ['settings', 'registry'] as const
 
 export interface SessionFilter {
   id?: string
+  /** Spares this session, and those of its children that would end at its logout. */
   except?: string
   provider?: string
   providerSubject?: string
@@ -99,25 +100,26 @@ function createSessionStore({ settings, registry }: With<typeof NEEDS>) {
      */
     async revoke(tx: Transaction, subjectId: string, reason: string, filter: SessionFilter = {}): Promise<number> {
       const { id, except, provider, providerSubject, appId, heir } = filter
-      const ended = await end(
-        tx,
-        reason,
+      const matching = and(
         eq(sessions.subjectId, subjectId),
         id === undefined ? undefined : eq(sessions.id, id),
         except === undefined
           ? undefined
-          : sql`${except} not in (${sessions.id}, coalesce(${sessions.parentId}, ${sessions.id}))`,
+          : sql`${sessions.id} <> ${except} and (${sessions.offline} or ${sessions.parentId} is distinct from ${except})`,
         provider === undefined ? undefined : eq(sessions.provider, provider),
         providerSubject === undefined ? undefined : eq(sessions.providerSubject, providerSubject),
         appId === undefined ? undefined : eq(sessions.appId, appId),
       )
-      // In a statement of its own, which also sees a child that was being stored while the one above waited.
-      const parents = ended.filter((session) => !session.appId).map((session) => session.id)
-      if (parents.length === 0) return ended.length
-      const children = sql`${sessions.parentId} = any(${`{${parents}}`}::text::uuid[])`
-      if (heir) await tx.update(sessions).set({ parentId: heir }).where(children)
-      else await end(tx, reason, children, reason === 'logout' ? eq(sessions.offline, false) : undefined)
-      return ended.length
+      // Parents are always locked before children, or this could deadlock with a logout. The second statement also sees
+      // a child that was being stored while the first one waited.
+      const parents = await end(tx, reason, matching, isNull(sessions.appId))
+      const children = sql`${sessions.parentId} = any(${`{${parents.map((session) => session.id)}}`}::text::uuid[])`
+      if (heir) {
+        await tx.update(sessions).set({ parentId: heir }).where(children)
+        return parents.length
+      }
+      const following = and(children, reason === 'logout' ? eq(sessions.offline, false) : undefined)
+      return parents.length + (await end(tx, reason, isNotNull(sessions.appId), or(matching, following))).length
     },
 
     /** Ends the sessions that all users have in one application. */
