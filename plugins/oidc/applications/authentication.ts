@@ -12,7 +12,7 @@ declare module '../../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'applicationStore'] as const
+const NEEDS = ['settings', 'db', 'applicationStore'] as const
 
 /** What a client shows at the token endpoint. A public client has no secret. */
 export interface ClientCredentials {
@@ -25,13 +25,16 @@ const ORIGINS_MS = 1000
 
 const refused = (detail: string): Problem => new Problem('invalid_client', { detail })
 
-function createApplications({ db, applicationStore }: With<typeof NEEDS>) {
+function createApplications({ settings, db, applicationStore }: With<typeof NEEDS>) {
   const findWithOthers = batched((ids: readonly string[]) => applicationStore.findActive(db.pool, ids))
   let origins: { at: number; all: Promise<string[]> } | undefined
 
   /** The application as it is now. Text that Postgres refuses, such as a NUL, would fail everyone else in the batch. */
-  const find = async (id: string): Promise<Application | undefined> =>
-    /^[\x20-\x7e]{1,255}$/.test(id) ? findWithOthers(id) : undefined
+  async function find(id: string): Promise<Application | undefined> {
+    const found = /^[\x20-\x7e]{1,255}$/.test(id) ? await findWithOthers(id) : undefined
+    // AUTH_AUDIENCE may have been changed to one of these, and a verifier would take such a token for Keyturn's own.
+    return found && { ...found, audiences: found.audiences.filter((audience) => audience !== settings.authAudience) }
+  }
 
   return {
     find,
