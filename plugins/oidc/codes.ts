@@ -12,7 +12,7 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'keys', 'grants', 'applicationTokens', 'refresh'] as const
+const NEEDS = ['db', 'keys', 'grantStore', 'grants', 'applicationTokens', 'refresh'] as const
 
 export interface CodeRequest extends Reach {
   redirectUri: string
@@ -49,7 +49,7 @@ function checkVerifier(challenge: string | null, verifier: string | undefined): 
  * A code is the encrypted request, so issuing one stores nothing. It holds the id of the session that it will begin.
  * That id can be stored only once, which makes the code work once, and tells a second use which session to end.
  */
-function createAuthorizationCodes({ db, keys, grants, applicationTokens, refresh }: With<typeof NEEDS>) {
+function createAuthorizationCodes({ db, keys, grantStore, grants, applicationTokens, refresh }: With<typeof NEEDS>) {
   const key = keys.derive('authorization code')
 
   return {
@@ -81,7 +81,18 @@ function createAuthorizationCodes({ db, keys, grants, applicationTokens, refresh
       const reach = reachOf(application, { scopes, audience }, { resource: asked.resource })
 
       const wanted = { sessionId, parentId, scopes, audience, offline: scopes.includes('offline_access') }
-      const begun = expiry > Date.now() && (await db.transaction((tx) => grants.begin(tx, application, wanted, origin)))
+      const begun =
+        expiry > Date.now() &&
+        (await db.transaction(async (tx) => {
+          const session = await grants.begin(tx, application, wanted, origin)
+          if (
+            session &&
+            application.consent &&
+            !(await grantStore.holdConsent(tx, session.grant.subjectId, application.id))
+          )
+            throw refused('The user has withdrawn their consent.')
+          return session
+        }))
       if (begun) return applicationTokens.issue(application, begun, reach, nonce ?? undefined)
       const earlier = await grants.byId(sessionId)
       if (earlier) await refresh.end(earlier, 'code_reuse_detected', origin)

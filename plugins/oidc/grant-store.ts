@@ -109,6 +109,9 @@ const consented = statement<{ subjectId: string; appId: string }, { scopes: stri
   (p) => sql`select scopes from ${consents} where subject_id = ${p.subjectId} and app_id = ${p.appId}`,
 )
 
+const consentOf = (subjectId: string, appId: string): SQL | undefined =>
+  and(eq(consents.subjectId, subjectId), eq(consents.appId, appId))
+
 /** What users have granted to applications: sessions, which are children of a browser's, and consents. */
 function createGrantStore({ settings }: With<typeof NEEDS>) {
   const { sessionLifetime, refreshTokenLifetime: tokenLifetime } = settings
@@ -142,6 +145,11 @@ function createGrantStore({ settings }: With<typeof NEEDS>) {
       return (await consented(on, { subjectId, appId }))[0]?.scopes
     },
 
+    /** Whether the user has consented. Withdrawing it then waits for this transaction, and ends the session that it began. */
+    async holdConsent(tx: Transaction, subjectId: string, appId: string): Promise<boolean> {
+      return (await tx.select().from(consents).where(consentOf(subjectId, appId)).for('key share')).length > 0
+    },
+
     async setConsent(tx: Transaction, subjectId: string, appId: string, scopes: string[]): Promise<void> {
       const target = [consents.subjectId, consents.appId]
       await tx.insert(consents).values({ subjectId, appId, scopes }).onConflictDoUpdate({ target, set: { scopes } })
@@ -149,8 +157,7 @@ function createGrantStore({ settings }: With<typeof NEEDS>) {
 
     /** Returns whether there was one. */
     async dropConsent(tx: Transaction, subjectId: string, appId: string): Promise<boolean> {
-      const theirs = and(eq(consents.subjectId, subjectId), eq(consents.appId, appId))
-      return (await tx.delete(consents).where(theirs).returning()).length > 0
+      return (await tx.delete(consents).where(consentOf(subjectId, appId)).returning()).length > 0
     },
 
     /** A row for each set of scopes with which an application has a session of the user, and one for each consent. */
