@@ -23,6 +23,7 @@ export function withParameters(
   where: '?' | '#' = '?',
 ): string {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined)
-  const text = given.map(([name, value = '']) => `${name}=${encodeURIComponent(value)}`).join('&')
+  // Unlike encodeURIComponent, this does not throw on text that was cut in the middle of a character.
+  const text = String(new URLSearchParams(given as [string, string][])).replaceAll('+', '%20')
   return text ? uri + (where === '?' && uri.includes('?') ? '&' : where) + text : uri
 }
