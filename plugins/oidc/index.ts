@@ -33,4 +33,5 @@ export default {
     deviceFlow,
     userApplications,
   ],
+  doctor: () => import('./applications/doctor.ts'),
 } satisfies Concern

@@ -44,6 +44,8 @@ async function createMetrics(app: With<typeof NEEDS>, { background = true }: Job
   return {
     events: counter('keyturn_events_total', 'Audited events, counted before sampling.', [
       { kind: 'refresh_reuse_detected', reason: '' },
+      { kind: 'code_reuse_detected', reason: '' },
+      { kind: 'application_authorized', reason: '' },
       { kind: 'login_failed', reason: 'locked' },
     ]),
     responses: counter(

@@ -1,3 +1,4 @@
+import type { Transaction } from '../../db/connection.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import type { Actor } from '../platform/request-origin.ts'
 import { createEnvelope, VERSION } from './keyturn/envelope.ts'
@@ -30,6 +31,16 @@ function createAccountExport({
     /** Gives `write` the file line by line, and waits for it, so memory stays flat however slow the reader is. */
     async run(passphrase: string, write: (line: string) => Promise<void>, by: Actor): Promise<ExportCounts> {
       const envelope = await createEnvelope(passphrase)
+
+      async function writeSections(tx: Transaction, afterSubjects: boolean): Promise<void> {
+        for (const [name, section] of exportSections) {
+          if ((section.afterSubjects ?? false) !== afterSubjects) continue
+          const records = await section.read(tx)
+          for (let at = 0; at < records.length; at += PAGE)
+            await write(envelope.section({ name, records: records.slice(at, at + PAGE) }))
+        }
+      }
+
       // The audit event is committed before any password hash is written out, so that an interrupted export is recorded
       // too.
       await db.transaction((tx) => audit.record(tx, { kind: 'accounts_exported', detail: { version: VERSION }, ...by }))
@@ -37,11 +48,7 @@ function createAccountExport({
       await write(envelope.header({ importKey: (await importKey.read(db.pool)).toString('base64') }))
       await db.transaction(async (tx) => {
         await snapshots.freeze(tx)
-        for (const [name, section] of exportSections) {
-          const records = await section.read(tx)
-          for (let at = 0; at < records.length; at += PAGE)
-            await write(envelope.section({ name, records: records.slice(at, at + PAGE) }))
-        }
+        await writeSections(tx, false)
         for await (const page of snapshots.subjects(tx, await roleStore.readAll(tx))) {
           await bulkFactors.attach(tx, page)
           for (const { status, account, service } of page) {
@@ -51,6 +58,7 @@ function createAccountExport({
           }
           await write(envelope.block(page))
         }
+        await writeSections(tx, true)
       })
       await write(envelope.end(counts))
       return counts

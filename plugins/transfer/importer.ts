@@ -69,6 +69,9 @@ function createImporter({ db, importKey, bulkAccounts, importBatch, restoration,
       }
 
       async function restoreSection({ place, ...block }: SectionRow): Promise<void> {
+        // A section may refer to the subjects that came before it.
+        if (batch.length > 0) await handOver()
+        await writing
         const outcomes = await restoration.restoreSection(block, options.by, options.dryRun ?? false)
         for (const { outcome, remark } of outcomes) {
           if (remark) batch.push({ kind: outcome === 'rejected' ? outcome : 'note', place, ...remark })

@@ -1,5 +1,7 @@
 import type { Concern } from '../platform/decorator.ts'
+import applicationSections from './application-sections.ts'
 import bulkAccounts from './bulk-account-store.ts'
+import bulkConsents from './bulk-consent-store.ts'
 import bulkFactors from './bulk-factor-store.ts'
 import bulkMemberships from './bulk-memberships.ts'
 import accountExport from './exporter.ts'
@@ -16,7 +18,9 @@ export default {
     bulkFactors,
     importKey,
     snapshots,
+    bulkConsents,
     exportSections,
+    applicationSections,
     bulkMemberships,
     accountExport,
     importBatch,

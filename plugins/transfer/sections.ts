@@ -16,6 +16,8 @@ export interface RecordOutcome {
 
 /** A part of the export that is not about subjects. Its records are JSON, and the file's encryption covers them. */
 export interface Section<Item = unknown> {
+  /** Set for records that refer to subjects. */
+  afterSubjects?: boolean
   /** All the records. `tx` is the read-only snapshot from which the subjects are exported too. */
   read(tx: Transaction): Promise<Item[]>
   /**
@@ -25,5 +27,5 @@ export interface Section<Item = unknown> {
   restore(tx: Transaction, records: Item[], options: { by: Actor; dryRun: boolean }): Promise<RecordOutcome[]>
 }
 
-/** The sections by name. They are written and restored in the order in which they are set, and before any subject. */
+/** The sections by name. They are written and restored in the order in which they are set, before any subject unless they say otherwise. */
 export default decorator('exportSections', [], () => new Map<string, Section>())

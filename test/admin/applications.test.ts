@@ -1,5 +1,6 @@
 import { decodeProtectedHeader } from 'jose'
 import t from 'tap'
+import checkApplications from '../../plugins/oidc/applications/doctor.ts'
 import { CALLBACK, newApplication, newBrowser } from '../oidc/rig.ts'
 import { asAdmin } from '../support/admin.ts'
 import { SECRETS, startApp, tempDir } from '../support/app.ts'
@@ -124,6 +125,25 @@ t.test('a new key is published before it signs, and clean-up drops what has expi
   const after = await admin.post('/keys/rotate', { now: true })
   t.same(states(after), ['signing'])
   t.notMatch(JSON.stringify(after), left[0].kid)
+})
+
+t.test('doctor finds what keeps users out of an application', async (t) => {
+  async function findings(changes = {}) {
+    const lines = []
+    for await (const { status, detail } of checkApplications({ ...k.app.settings, ...changes }, k.app.db.pool))
+      lines.push(`${status}: ${detail}`)
+    return lines
+  }
+  const made = await create({ audiences: ['https://api.example.com'], accessTokenAlg: 'EdDSA' })
+  t.match(await findings(), [/^ok/, /^ok/])
+  t.match(await findings({ authAudience: 'https://api.example.com' }), [/^failed.*AUTH_AUDIENCE/, /^ok/])
+  t.match(await findings({ authEncryptionKey: 'another'.repeat(8) }), [/^ok/, /^failed.*do not open/])
+  await admin.post(`/apps/${made.clientId}/update`, { requireRole: 'typo' })
+  await k.query(`delete from keyturn.signing_keys where alg = 'EdDSA'`)
+  t.match(await findings(), [/^warning.*typo/, /^failed.*none for EdDSA/])
+  await admin.post('/keys/rotate', { now: true })
+  await admin.post('/roles', { name: 'typo', appId: made.clientId })
+  t.match(await findings(), [/^ok/, /^ok/])
 })
 
 t.test('the commands create and change an application', needsPostgres, async (t) => {

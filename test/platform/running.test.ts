@@ -121,6 +121,8 @@ t.test('metrics tell what happened, on their own port, and hold all that the ale
   down = true
   await k.post('/auth/request-password-reset', user)
   await k.passTime(700)
+  await k.app.signingKeys.ensure(['ES256'])
+  await k.query(`update keyturn.signing_keys set signs_from = now() - interval '1000 seconds'`)
 
   const scraped = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text()
   const lines = [
@@ -129,10 +131,12 @@ t.test('metrics tell what happened, on their own port, and hold all that the ale
     'keyturn_events_total{kind="login_failed",reason="wrong_password"} 5',
     'keyturn_events_total{kind="login_failed",reason="locked"} 3',
     'keyturn_request_duration_seconds_count{method="POST",route="/auth/refresh",status="401"} 2',
+    'keyturn_events_total{kind="code_reuse_detected",reason=""} 0',
     'keyturn_database_up 1',
   ]
   for (const line of lines) t.match(scraped, `\n${line}\n`)
   t.ok(/^keyturn_mail_oldest_age_seconds (\S+)/m.exec(scraped)[1] >= 700)
+  t.match(scraped, /^keyturn_signing_key_age_seconds 1\d{3}$/m)
   t.notMatch(scraped, user.id)
   t.equal((await k.get('/metrics')).statusCode, 404)
   for (const name of new Set(readFileSync(ALERTS, 'utf8').match(/keyturn_\w+/g))) t.match(scraped, `\n${name}`)

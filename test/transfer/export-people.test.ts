@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import t from 'tap'
+import { newApplication, newBrowser } from '../oidc/rig.ts'
 import { OPERATOR, startApp } from '../support/app.ts'
 import { give, setColumns, userWithoutAddress } from '../support/people.ts'
 import { PASSPHRASE } from './export-data.ts'
@@ -89,4 +90,50 @@ t.test('a section is restored before the subjects, or reported if it is unknown'
   target.app.exportSections.set('things', section)
   t.has(await load(target, file), { imported: 1501, rejected: 0 })
   t.same(restored, records)
+})
+
+t.test('applications move with their secrets, keys, roles and consents, and nothing removed comes back', async (t) => {
+  const [source, target] = [await startApp(t), await startApp(t, { authEncryptionKey: 'another'.repeat(8) })]
+  const user = await source.signUp()
+  const [wiki, other] = [await newApplication(source, { consent: true }), await newApplication(source)]
+  await source.app.applicationAdmin.rotate(wiki.id, OPERATOR)
+  await source.app.applicationAdmin.setStatus(other.id, 'disabled', OPERATOR)
+  await source.app.signingKeys.rotate(OPERATOR)
+  await source.app.roleAdmin.createRole({ name: 'editor', appId: wiki.id }, OPERATOR)
+  await source.app.memberships.grant({ name: 'editor', appId: wiki.id, user: user.id }, OPERATOR)
+  for (const { id } of [wiki, other])
+    await source.app.db.transaction((tx) => source.app.grantStore.setConsent(tx, user.id, id, ['openid', 'roles']))
+  const file = await exportOf(t, source)
+
+  const empty = await target.dump()
+  const dry = await load(target, file, { dryRun: true })
+  t.same(await target.dump(), empty)
+  t.same(await load(target, file), dry)
+  t.has(dry, { imported: 10, rejected: 0 })
+  t.same(await target.app.signingKeys.list(), await source.app.signingKeys.list())
+  const listed = async (k) => (await k.app.applicationAdmin.list()).map(({ version: _, ...rest }) => rest)
+  t.same(await listed(target), await listed(source))
+  const browser = await newBrowser(target, user)
+  const { code } = await wiki.authorize(browser, { scope: 'openid roles' })
+  const tokens = await wiki.redeem(code, {}, target)
+  t.same((await wiki.userinfo(tokens.access_token, target)).json().roles, ['editor'])
+
+  t.equal((await browser.account('DELETE', `/applications/${wiki.id}`)).statusCode, 204)
+  await target.app.applicationAdmin.delete(other.id, OPERATOR)
+  await target.app.signingKeys.rotate(OPERATOR, { now: true })
+  const changed = await target.dump()
+  t.has(await load(target, file), { imported: 0, rejected: 0 })
+  t.same(await target.dump(), changed)
+})
+
+t.test('an application that would clash in the target is rejected, and its consents with it', async (t) => {
+  const [source, target] = [await startApp(t), await startApp(t, { authAudience: 'api' })]
+  const user = await source.signUp()
+  const { id } = await newApplication(source, { name: 'a' })
+  await newApplication(source, { name: 'b', audiences: ['api'] })
+  await newApplication(target, { name: 'a' })
+  await source.app.db.transaction((tx) => source.app.grantStore.setConsent(tx, user.id, id, ['openid']))
+  const { rejected, report } = await load(target, await exportOf(t, source))
+  t.equal(rejected, 3)
+  t.match(report.join(), /name_taken.*invalid_audience.*consent_without_party/)
 })

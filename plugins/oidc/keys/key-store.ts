@@ -44,6 +44,10 @@ function createKeyStore({ registry }: With<typeof NEEDS>) {
       await tx.insert(signingKeys).values({ ...key, signsFrom: fromNow(signsIn) })
     },
 
+    async restore(tx: Transaction, key: StoredKey): Promise<void> {
+      await tx.insert(signingKeys).values(key).onConflictDoNothing()
+    },
+
     /** Gives the current keys of an algorithm `seconds` more. With none, all of its keys are deleted. */
     async retire(tx: Transaction, alg: StoredKey['alg'], seconds: number): Promise<void> {
       const ofAlg = eq(signingKeys.alg, alg)

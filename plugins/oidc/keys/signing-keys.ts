@@ -12,7 +12,7 @@ declare module '../../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'db', 'keys', 'keyStore', 'applicationStore', 'audit'] as const
+const NEEDS = ['settings', 'metrics', 'db', 'keys', 'keyStore', 'applicationStore', 'audit'] as const
 
 export interface KeyView extends Pick<StoredKey, 'kid' | 'alg' | 'signsFrom' | 'expiresAt'> {
   /** All are published. A `next` key does not sign yet, and a `retired` one no longer does. */
@@ -30,7 +30,7 @@ const GENERATORS = {
 }
 
 /** Makes and replaces the keys that sign the tokens of applications. There are none until an application needs one. */
-function createSigningKeys({ settings, db, keys, keyStore, applicationStore, audit }: With<typeof NEEDS>) {
+function createSigningKeys({ settings, metrics, db, keys, keyStore, applicationStore, audit }: With<typeof NEEDS>) {
   async function newKey(alg: Algorithm): Promise<NewKey> {
     const { publicKey, privateKey } = await GENERATORS[alg]()
     const publicJwk = publicKey.export({ format: 'jwk' }) as NewKey['publicJwk']
@@ -51,6 +51,15 @@ function createSigningKeys({ settings, db, keys, keyStore, applicationStore, aud
       return { kid, alg, state, signsFrom, expiresAt }
     })
   }
+
+  metrics?.gauge(
+    'keyturn_signing_key_age_seconds',
+    'How long the oldest key that signs for applications has done so.',
+    async () => {
+      const signing = (await list()).filter(({ state }) => state === 'signing')
+      return Math.max(0, ...signing.map(({ signsFrom }) => Math.floor((Date.now() - signsFrom.getTime()) / 1000)))
+    },
+  )
 
   return {
     list,
