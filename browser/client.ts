@@ -10,6 +10,8 @@ import type {
   Session,
   Sessions,
   TotpSetup,
+  UserApplication,
+  UserApplications,
 } from './client/api.ts'
 import { cancellable, either } from './client/cancel.ts'
 import { hasStatus, type KeyturnError } from './client/error.ts'
@@ -19,7 +21,19 @@ import { createSession, type User } from './client/session.ts'
 import { type ClientStorage, database } from './client/store.ts'
 
 export { KeyturnError, type Problem } from './client/error.ts'
-export type { ClientStorage, DevicePreview, Factors, Link, Passkey, Profile, Proof, Session, TotpSetup, User }
+export type {
+  ClientStorage,
+  DevicePreview,
+  Factors,
+  Link,
+  Passkey,
+  Profile,
+  Proof,
+  Session,
+  TotpSetup,
+  User,
+  UserApplication,
+}
 
 export interface MailOptions {
   /** Where the mailed link leads in the end. It must be on an origin in ALLOWED_ORIGINS. */
@@ -106,6 +120,9 @@ export interface Client {
   sessions(): Promise<Session[]>
   endSession(id: string): Promise<void>
   endOtherSessions(): Promise<void>
+  applications(): Promise<UserApplication[]>
+  /** Signs the user out of an application everywhere, and withdraws their consent. */
+  endApplication(id: string): Promise<void>
   /** Here and in every `Proof`, a sign-in by passkey within the last five minutes can stand in for the password. */
   changePassword(currentPassword: string | undefined, newPassword: string): Promise<void>
   changeEmail(email: string, password?: string, code?: string): Promise<void>
@@ -328,6 +345,8 @@ function bind(connection: Connection, cancel?: AbortSignal): Client {
       if (id === session.current()?.sid) await session.logout(true)
     },
     endOtherSessions: () => account('DELETE', '/sessions'),
+    applications: async () => (await account<UserApplications>('GET', '/applications')).applications,
+    endApplication: (id) => account('DELETE', `/applications/${encodeURIComponent(id)}`),
     changePassword: (currentPassword, newPassword) => account('POST', '/password', { currentPassword, newPassword }),
     changeEmail: (email, password, code) => account('POST', '/email', { email, password, code }),
     cancelEmailChange: () => account('DELETE', '/email'),

@@ -15,7 +15,11 @@ t.test('these routes, and no others, need no access token', async (t) => {
     'GET /',
     'GET /.well-known/jwks.json',
     'GET /.well-known/oauth-authorization-server',
+    'GET /.well-known/openid-configuration',
     'GET /healthz',
+    'GET /oauth/authorize',
+    'GET /oauth/logout',
+    'GET /oauth/userinfo',
     'GET /openapi.json',
     'GET /readyz',
     'GET /ui/',
@@ -51,8 +55,13 @@ t.test('these routes, and no others, need no access token', async (t) => {
     'POST /auth/setup/totp/confirm',
     'POST /auth/setup/verification-mail',
     'POST /auth/verify-email',
+    'POST /oauth/authorize',
+    'POST /oauth/device_authorization',
     'POST /oauth/introspect',
+    'POST /oauth/logout',
+    'POST /oauth/revoke',
     'POST /oauth/token',
+    'POST /oauth/userinfo',
   ])
   const { paths } = (await k.get('/openapi.json')).json()
   for (const route of declared) {

@@ -2,6 +2,7 @@ import type { VNode } from 'preact'
 import type { Client } from '../../client.ts'
 import { Button, type Failure, Form, sessionEnded, usePage } from '../kit/index.ts'
 import { AccessSection } from './sections/access.tsx'
+import { ApplicationsSection } from './sections/applications.tsx'
 import { AuthenticatorSection, FEW_CODES } from './sections/authenticator.tsx'
 import { DeletionSection } from './sections/deletion.tsx'
 import { DevicesSection } from './sections/devices.tsx'
@@ -77,6 +78,7 @@ export function Overview({ stale }: { stale: boolean }): VNode {
       <AuthenticatorSection />
       <PasskeysSection />
       <DevicesSection />
+      <ApplicationsSection />
       <AccessSection />
       <DeletionSection />
     </div>

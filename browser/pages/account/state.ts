@@ -1,6 +1,6 @@
 import { createContext } from 'preact'
 import { useContext, useEffect, useState } from 'preact/hooks'
-import type { Client, Factors, Profile, Session, User } from '../../client.ts'
+import type { Client, Factors, Profile, Session, User, UserApplication } from '../../client.ts'
 import { client, type Failure, goTo, sessionEnded, usePage } from '../kit/index.ts'
 import { keepCodes } from './unsaved-codes.ts'
 
@@ -9,6 +9,7 @@ export interface Snapshot {
   profile: Profile
   factors: Factors
   sessions: Session[]
+  applications: UserApplication[]
 }
 
 /** Why the page has stayed open although its session is over. */
@@ -50,9 +51,14 @@ function createStore(update: (changes: State) => void, signInPage: string) {
   async function read(from: Client): Promise<Snapshot> {
     const reading = ++readings
     try {
-      const [profile, factors, sessions] = await Promise.all([from.profile(), from.factors(), from.sessions()])
+      const [profile, factors, sessions, applications] = await Promise.all([
+        from.profile(),
+        from.factors(),
+        from.sessions(),
+        from.applications(),
+      ])
       if (profile.id !== userId) throw { code: 'invalid_token' } satisfies Failure
-      const snapshot = { profile, factors, sessions }
+      const snapshot = { profile, factors, sessions, applications }
       // Answers can overtake each other, and an older one must not undo a newer one.
       if (reading === readings) update({ snapshot, failure: undefined })
       return snapshot
