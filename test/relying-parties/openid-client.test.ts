@@ -1,11 +1,24 @@
+import { readdir, readFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import Fastify from 'fastify'
 import * as client from 'openid-client'
 import t from 'tap'
 import keyturn from '../../index.ts'
 import { CALLBACK, newApplication } from '../oidc/rig.ts'
-import { embeddedDir, newStore, onEnd, SECRETS, startApp, tempDir } from '../support/app.ts'
+import {
+  claimsOf,
+  embeddedDir,
+  newEmail,
+  newStore,
+  onEnd,
+  PASSWORD,
+  SECRETS,
+  startApp,
+  tempDir,
+  tokenIn,
+} from '../support/app.ts'
 import { serveApp } from '../support/browser.ts'
-import { serve } from '../support/process.ts'
+import { eventually, keyturn as runCommand, serve } from '../support/process.ts'
 import { freePort } from '../support/programs.ts'
 import { newVisitor } from './visitor.ts'
 
@@ -87,17 +100,11 @@ t.test('it signs a device in', async (t) => {
   t.equal((await client.refreshTokenGrant(config, tokens.refresh_token)).claims().sub, user.id)
 })
 
-/** Stores a user and an application, and leaves the database to another server. */
-async function prepare(t, options) {
-  const k = await startApp(t, options)
-  const prepared = { user: await k.signUp(), application: await register(k) }
-  await k.app.close()
-  return prepared
-}
-
 t.test('it works under the prefix of a plugin', async (t) => {
   const [store, port] = [await newStore(t), await freePort()]
-  const { user, application } = await prepare(t, store)
+  const k = await startApp(t, store)
+  const [user, application] = [await k.signUp(), await register(k)]
+  await k.app.close()
   const publicUrl = `http://localhost:${port}`
   const host = Fastify({ pluginTimeout: 0 })
   onEnd(t, () => host.close())
@@ -106,10 +113,23 @@ t.test('it works under the prefix of a plugin', async (t) => {
   await signInAndOut(t, `${publicUrl}/id`, user, await discover(`${publicUrl}/id`, application))
 })
 
-t.test('it works on the embedded database, with secrets that Keyturn made itself', async (t) => {
+t.test('it works on the embedded database with no settings, for an application made by command', async (t) => {
   const dataDir = await embeddedDir(t)
-  const noSecrets = Object.fromEntries(Object.keys(SECRETS).map((name) => [name, undefined]))
-  const { user, application } = await prepare(t, { dataDir, ...noSecrets })
-  const issuer = `http://localhost:${(await serve(t, { dataDir })).port}`
-  await signInAndOut(t, issuer, user, await discover(issuer, application))
+  const uris = ['--redirect-uri', CALLBACK, '--post-logout-redirect-uri', BYE]
+  const created = await runCommand(['apps', 'create', 'wiki', ...uris, '--json'], { dataDir })
+  const { clientId: id, clientSecret: secret } = JSON.parse(created.stdout)
+  const server = await serve(t, { dataDir })
+
+  const account = { email: newEmail(), password: PASSWORD }
+  await server.post('/auth/register', account)
+  const mails = join(dataDir, 'mail')
+  const token = await eventually(async () => {
+    const name = (await readdir(mails).catch(() => [])).find((name) => name.endsWith('.txt'))
+    return name && tokenIn({ text: await readFile(join(mails, name), 'utf8') })
+  })
+  await server.post('/auth/verify-email', { token, password: PASSWORD })
+  const { accessToken } = await (await server.post('/auth/login', account)).json()
+
+  const issuer = `http://localhost:${server.port}`
+  await signInAndOut(t, issuer, { ...account, id: claimsOf(accessToken).sub }, await discover(issuer, { id, secret }))
 })
