@@ -14,8 +14,11 @@ export default routes((app) => {
       schema: { summary: 'The public keys that verify tokens. Keyturn’s own come first.', response: { 200: Jwks } },
     },
     async (_request, reply) => {
-      reply.header('cache-control', 'public, max-age=300').header('access-control-allow-origin', '*')
-      return { keys: [...app.accessTokens.jwks().keys, ...(await app.keyRing.published())] }
+      const keys = [...app.accessTokens.jwks().keys, ...(await app.keyRing.published())]
+      // A list that may lack the applications' keys must not be kept.
+      reply.header('cache-control', app.keyRing.isRead() ? 'public, max-age=300' : 'no-store')
+      reply.header('access-control-allow-origin', '*')
+      return { keys }
     },
   )
 

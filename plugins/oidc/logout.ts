@@ -10,7 +10,16 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['db', 'applications', 'applicationTokens', 'authorization', 'grantStore', 'grants', 'refresh'] as const
+const NEEDS = [
+  'settings',
+  'db',
+  'applications',
+  'applicationTokens',
+  'authorization',
+  'grantStore',
+  'grants',
+  'refresh',
+] as const
 
 export interface Logout {
   /** False if the person must be asked first. */
@@ -22,6 +31,7 @@ export interface Logout {
 
 /** OpenID Connect RP-Initiated Logout. */
 function createApplicationLogout({
+  settings,
   db,
   applications,
   applicationTokens,
@@ -53,7 +63,10 @@ function createApplicationLogout({
       return { ...answer, done: false }
     if (!browser && !hint) return { ...answer, done: false }
     const session = browser ?? (await grants.byId(hint?.sid ?? ''))
-    if (session && !session.offline) await refresh.end(session, 'logout', origin)
+    // Its applications can outlast a browser's session that went unused, and the person is signing out of those too.
+    const parent = session?.parentId ? await grants.byId(session.parentId) : undefined
+    const ending = parent && parent.idle >= settings.refreshTokenLifetime ? parent : session
+    if (ending && !ending.offline) await refresh.end(ending, 'logout', origin)
     return { ...answer, done: true }
   }
 }

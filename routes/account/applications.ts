@@ -1,4 +1,5 @@
 import { Type } from 'typebox'
+import { Problem } from '../../plugins/platform/errors.ts'
 import { DevicePreview, Empty, UserApplications } from '../http/schemas.ts'
 import { routes } from '../http/scope.ts'
 
@@ -73,7 +74,13 @@ export default routes((app) => {
         response: { 204: Empty },
       },
     },
-    async (request, reply) =>
-      reply.code(204).send(await deviceFlow.answer(caller(request), request.body.userCode, request.body.approve)),
+    async (request, reply) => {
+      const { userCode, approve } = request.body
+      const user = caller(request)
+      // Every service sees the access token. It must not be enough to begin a session that outlasts it.
+      if (approve && app.transport.ssoSession(request) !== user.principal.authenticationId)
+        throw new Problem('forbidden', { detail: 'Approve a device in the browser that is signed in, at /ui/device.' })
+      return reply.code(204).send(await deviceFlow.answer(user, userCode, approve))
+    },
   )
 })

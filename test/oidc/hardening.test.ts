@@ -85,3 +85,29 @@ t.test('odd text is no server error', async (t) => {
   t.match(String((await browser.account('DELETE', '/applications/%00')).statusCode), /^4/)
   for (const path of ['authorize', 'logout']) t.equal((await k.post(`/oauth/${path}`)).statusCode, 303)
 })
+
+t.test('an access token alone approves no device', async (t) => {
+  const browser = await newBrowser(k, await k.signUp())
+  browser.jar.clear()
+  t.match(await (await approveDevice(browser))(), { error: 'authorization_pending' })
+})
+
+t.test('a logout reaches every application of a browser whose own session went unused', async (t) => {
+  const browser = await newBrowser(k, await k.signUp())
+  const [one, other] = [await web.signIn(browser), await web.signIn(browser)]
+  await k.query(`
+    update keyturn.sessions set last_used_at = now() - interval '15 days' where id = '${claimsOf(browser.accessToken).sid}'`)
+  t.ok(await alive(other))
+  await browser.send('GET', `/oauth/logout?id_token_hint=${one.id_token}`)
+  t.same([await alive(one), await alive(other)], [false, false])
+})
+
+t.test('keys that could not be read are not cached as missing', async (t) => {
+  const cold = await startApp(t)
+  const { list } = cold.app.keyStore
+  const caching = async () => (await cold.get('/.well-known/jwks.json')).headers['cache-control']
+  cold.app.keyStore.list = () => Promise.reject(new Error('The database is away.'))
+  t.equal(await caching(), 'no-store')
+  cold.app.keyStore.list = list
+  t.equal(await caching(), 'public, max-age=300')
+})

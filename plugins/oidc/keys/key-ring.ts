@@ -60,6 +60,9 @@ function createKeyRing({ db, keys, keyStore }: With<typeof NEEDS>) {
   }
 
   return {
+    /** False until the database has answered once. */
+    isRead: (): boolean => Number.isFinite(readAt),
+
     async published(): Promise<JWK[]> {
       await Promise.race([reload(undefined).catch(() => {}), setTimeout(PATIENCE_MS, null, { ref: false })])
       return ring.map(({ publicJwk, kid, alg }) => ({ ...publicJwk, kid, alg, use: 'sig' }))
