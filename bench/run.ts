@@ -20,7 +20,7 @@ async function conditions(clusterUrl: string) {
   await sql.end()
   return [
     `${availableParallelism()} cores of ${cpus()[0]?.model}; Node ${process.versions.node},`,
-    `PostgreSQL ${server?.version}, Better Auth ${peerVersion}; ${options.users} users.`,
+    `PostgreSQL ${server?.version}, Better Auth ${peerVersion('better-auth')}, oidc-provider ${peerVersion('oidc-provider')}; ${options.users} users.`,
     `Median (lowest–highest) of ${options.rounds} × ${options.seconds} s, after a ${options.warmup} s warm-up.`,
   ].join(' ')
 }

@@ -22,7 +22,7 @@ export async function betterAuth(site: Site, hashKind: 'argon2id' | 'scrypt'): P
     PEER_SECRET: secret,
     PEER_ARGON2: hashKind === 'argon2id' ? JSON.stringify(ARGON2_COST) : '',
   }
-  execFileSync(process.execPath, [peerEntry, 'migrate'], { env: { ...env, PORT: '0' }, stdio: 'pipe' })
+  execFileSync(process.execPath, [peerEntry('better-auth'), 'migrate'], { env: { ...env, PORT: '0' }, stdio: 'pipe' })
 
   const stored = hashKind === 'argon2id' ? await hash(PASSWORD, ARGON2_COST) : scryptHash()
   await seed(databaseUrl, async (sql) => {
@@ -57,7 +57,7 @@ export async function betterAuth(site: Site, hashKind: 'argon2id' | 'scrypt'): P
     name: `Better Auth, ${hashKind}`,
     start: () =>
       startServer({
-        args: [peerEntry],
+        args: [peerEntry('better-auth')],
         env,
         readyPath: '/api/auth/jwks',
         logFile: join(site.directory, `better-auth-${hashKind}.log`),

@@ -6,22 +6,27 @@ import ts from 'typescript'
 const bench = join(import.meta.dirname, '..')
 const readJson = (path: string) => JSON.parse(readFileSync(join(bench, path), 'utf8'))
 
-export const peerEntry = join(bench, 'dist/peer.js')
-export const peerVersion: string = readJson('package.json').dependencies['better-auth']
+const PEERS = ['better-auth', 'oidc-provider'] as const
+type Peer = (typeof PEERS)[number]
+
+export const peerEntry = (peer: Peer): string => join(bench, `dist/${peer}.js`)
+export const peerVersion = (peer: Peer): string => readJson('package.json').dependencies[peer]
 
 function isInstalled([name, version]: [string, unknown]) {
   const manifest = `node_modules/${name}/package.json`
   return existsSync(join(bench, manifest)) && readJson(manifest).version === version
 }
 
-/** Installs the peer if need be and compiles its host, so that no TypeScript loader adds to its start or memory. */
+/** Installs the peers if need be and compiles their hosts, so that no TypeScript loader adds to their start or memory. */
 export function preparePeer() {
   if (!Object.entries(readJson('package.json').dependencies).every(isInstalled)) {
     execFileSync('npm', ['ci', '--no-audit', '--no-fund'], { cwd: bench, stdio: ['ignore', 2, 2] })
   }
-  const { outputText } = ts.transpileModule(readFileSync(join(bench, 'peer/server.ts'), 'utf8'), {
-    compilerOptions: { target: ts.ScriptTarget.ES2023, module: ts.ModuleKind.ESNext },
-  })
   mkdirSync(join(bench, 'dist'), { recursive: true })
-  writeFileSync(peerEntry, outputText)
+  for (const peer of PEERS) {
+    const { outputText } = ts.transpileModule(readFileSync(join(bench, `peer/${peer}.ts`), 'utf8'), {
+      compilerOptions: { target: ts.ScriptTarget.ES2023, module: ts.ModuleKind.ESNext },
+    })
+    writeFileSync(peerEntry(peer), outputText)
+  }
 }

@@ -1,3 +1,4 @@
+import { applications } from './applications.ts'
 import { flood } from './flood.ts'
 import { guard } from './guard.ts'
 import { legacy } from './legacy.ts'
@@ -25,6 +26,7 @@ export const scenarios: Record<string, Scenario | Scenario[]> = {
   roles,
   legacy,
   guard,
+  applications,
   flood,
   start,
   scale,

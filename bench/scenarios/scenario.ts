@@ -14,7 +14,7 @@ export interface Bench {
   peer(): Promise<Contender>
   peerWithDefaultHash(): Promise<Contender>
   /** Starts a fresh process, which is stopped when the scenario ends. */
-  serve(contender: Contender): Promise<Server>
+  serve(contender: Pick<Contender, 'start'>): Promise<Server>
 }
 
 export interface Entrant {
