@@ -47,7 +47,7 @@ t.test('errors raise an alert on a small site, whatever the probes say', needs('
   const { k, minutes, expectFiring } = await watch(t)
   const repeat = (count, url) => Promise.all(Array.from({ length: count }, () => k.get(url)))
   const probes = () => Promise.all([repeat(6, '/healthz'), repeat(12, '/readyz'), repeat(5, '/wp-login.php')])
-  t.capture(k.app.accounts, 'findByName', () => Promise.reject(new Error('Broken')))
+  t.capture(k.app.accounts, 'findForLogin', () => Promise.reject(new Error('Broken')))
   const fail = async () =>
     t.equal((await k.post('/auth/request-password-reset', { email: newEmail() })).statusCode, 500)
 
