@@ -40,7 +40,7 @@ export async function consentPage(app: Scope, request: FastifyRequest): Promise<
   return {
     view: 'consent',
     title: 'oidc.consent.heading',
-    messages: ['oidc.consent', 'oidc.request', 'oidc.error'],
+    messages: ['oidc.consent', 'oidc.request'],
     props: { id, name, scopes: knownScopes(behind.scope) },
   }
 }

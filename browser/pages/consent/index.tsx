@@ -26,7 +26,6 @@ export default function Consent({ id, name, scopes }: { id: string; name: string
           <Form
             submit={t('oidc.request.allow')}
             onSubmit={(_value, client) => client.consent(id, scopes.join(' ')).then(() => goTo(returnTo))}
-            explain={({ code }) => (code === 'not_found' ? t('oidc.error.reason.unknown_client') : undefined)}
             buttons={<Button onClick={deny}>{t('oidc.request.deny')}</Button>}
           />
           <p class="hint after">{t('oidc.consent.later')}</p>
