@@ -20,7 +20,7 @@ t.test('every test that docs/reference/asvs.md names exists, and each met requir
     const names = [...read(file).matchAll(/t\.test\(\s*(['"`])(.+?)\1/g)].map((match) => match[2])
     t.ok(names.includes(name), `${file}: ${name}`)
   }
-  const rows = page.split('\n').filter((line) => /^\| \d\.\d/.test(line))
+  const rows = page.split('\n').filter((line) => /^\| \d+\.\d/.test(line))
   const having = (status) => rows.filter((row) => row.includes(`| ${status} |`))
   for (const row of having('Met')) t.match(row, /“|\]\(/)
   const [met, notMet, moot] = ['Met', '**Not met**', 'Not applicable'].map((status) => having(status).length)
