@@ -13,7 +13,6 @@ const [ORDERS, BILLING] = ['https://orders.example.com', 'https://billing.exampl
 
 const routes = []
 const k = await startApp(t, { prepare: (app) => app.addHook('onRoute', (route) => void routes.push(route)) })
-// They share a redirect URI, so that only the client tells their codes apart.
 const web = await newApplication(k, { device: true })
 const other = await newApplication(k, { device: true })
 const spa = await newApplication(k, { isPublic: true, device: true })
@@ -30,10 +29,13 @@ async function approvedDevice(app, fields) {
 }
 
 t.test('one application can neither use, inspect nor end what another was given', async (t) => {
+  // They share a redirect URI and an audience, so that nothing but the client tells their codes and tokens apart.
+  const alike = (isPublic) => newApplication(k, { isPublic, device: true, audiences: [ORDERS] })
+  const [one, two, open] = [await alike(false), await alike(false), await alike(true)]
   for (const [owner, stranger] of [
-    [web, other],
-    [web, spa],
-    [spa, web],
+    [one, two],
+    [one, open],
+    [open, one],
   ]) {
     const asStranger = { client_id: stranger.id, client_secret: stranger.secret }
     const { code } = await owner.authorize(browser)
