@@ -28,6 +28,8 @@ t.test('these routes, and no others, need no access token', async (t) => {
     'GET /ui/assets/:name',
     'GET /ui/client.js',
     'GET /ui/confirm-email',
+    'GET /ui/consent',
+    'GET /ui/device',
     'GET /ui/forgot',
     'GET /ui/reset',
     'GET /ui/set-password',
