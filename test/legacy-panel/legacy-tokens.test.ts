@@ -26,6 +26,7 @@ t.test('a panel login is the legacy user, with one factor, and only where it is 
     authenticationId: `legacy_panel:${createHash('sha256').update(token).digest('hex')}`,
     authenticatedAt: new Date(iat * 1000).toISOString(),
     expiresAt: new Date(exp * 1000).toISOString(),
+    ...{ email: null, emailVerified: false, username: null, name: null, roles: [], groups: [] },
   })
   t.equal((await k.session(token)).statusCode, 403)
   t.equal((await k.session(token, '?allow=legacy&assurance=multi_factor')).statusCode, 403)

@@ -33,6 +33,7 @@ t.test('a token says who, how and until when, and the session check agrees', asy
     authenticationId: claims.sid,
     authenticatedAt: new Date(claims.auth_time * 1000).toISOString(),
     expiresAt: new Date(claims.exp * 1000).toISOString(),
+    ...{ email: user.email, emailVerified: true, username: null, name: null, roles: [], groups: [] },
   })
   t.hasStrict(response.headers, {
     'x-auth-subject': user.id,

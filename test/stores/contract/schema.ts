@@ -8,8 +8,9 @@ export default function schema(t, { query, dump, pool }) {
     )
 
   t.test('the migration creates the legacy user and its binding, and nothing else', async (t) => {
-    const { subjects, bindings, migrations: _, import_key: key, ...rest } = await dump()
+    const { subjects, bindings, migrations: _, import_key: key, role_revision: revision, ...rest } = await dump()
     t.equal(key.length, 1, 'and the random key of derived ids')
+    t.equal(revision.length, 1, 'and the first revision of the roles')
     t.match(
       [subjects.join('\n'), bindings.join('\n')],
       [/^\(usr_legacy_primary,user,active,1,.*$/, /^\(legacy_panel,singleton,1,usr_legacy_primary,active,.*$/],
