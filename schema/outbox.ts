@@ -4,12 +4,15 @@ import { bytes, key, keyturn, moment, oneOf } from './columns.ts'
 
 const STATES = ['pending', 'sent', 'failed'] as const
 
+/** What is to be sent once its transaction has committed: mail, and logout notices for applications. */
 export const outbox = keyturn.table(
   'outbox',
   {
     id: uuid('id').primaryKey(),
     kind: text('kind').notNull(),
     subjectId: key('subject_id'),
+    /** The application that a logout notice is for, which may have been deleted since. Null for mail. */
+    appId: key('app_id'),
     /** The encrypted recipient and message. Dropped once sent. */
     sealed: bytes('sealed'),
     state: text('state', { enum: STATES }).notNull().default('pending'),
@@ -24,7 +27,12 @@ export const outbox = keyturn.table(
   (table) => [
     index('outbox_subject').on(table.subjectId),
     index('outbox_due').on(table.state, table.dueAt),
-    index('outbox_next').on(table.priority, table.dueAt).where(sql`${table.state} = 'pending'`),
+    index('outbox_next')
+      .on(table.priority, table.dueAt)
+      .where(sql`${table.state} = 'pending' and ${table.appId} is null`),
+    index('outbox_notices')
+      .on(table.appId, table.dueAt)
+      .where(sql`${table.state} = 'pending' and ${table.appId} is not null`),
     check('outbox_state', oneOf(table.state, STATES)),
   ],
 )

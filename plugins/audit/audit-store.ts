@@ -82,6 +82,7 @@ export const EVENT_KINDS = [
   'device_denied',
   'signing_keys_rotated',
   'mail_failed',
+  'logout_notice_failed',
   'mail_retried',
 ] as const
 

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { eq } from 'drizzle-orm'
 import Fastify from 'fastify'
 import type { Executor } from '../../db/connection.ts'
 import { outbox } from '../../schema/outbox.ts'
 import type { With } from '../platform/decorator.ts'
 import { type Finding, failed } from '../platform/doctor.ts'
 import settingsPlugin, { type Settings } from '../platform/settings.ts'
+import { FAILED_MAIL } from './outbox-store.ts'
 import mailTransport from './transport.ts'
 
 async function checkTransport(settings: Settings): Promise<Finding> {
@@ -29,7 +29,7 @@ async function checkTransport(settings: Settings): Promise<Finding> {
 }
 
 export default async function* check(settings: Settings, db: Executor | undefined): AsyncGenerator<Finding> {
-  const stuck = await db?.$count(outbox, eq(outbox.state, 'failed'))
+  const stuck = await db?.$count(outbox, FAILED_MAIL)
   if (stuck) yield { check: 'mail', status: 'warning', detail: `${stuck} failed. See \`mail list\`.` }
   yield await checkTransport(settings)
 }

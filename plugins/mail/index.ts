@@ -1,6 +1,10 @@
 import type { Concern } from '../platform/decorator.ts'
+import dispatcher from './dispatcher.ts'
 import mailer from './mailer.ts'
 import outbox from './outbox-store.ts'
 import mailTransport from './transport.ts'
 
-export default { plugins: [outbox, mailTransport, mailer], doctor: () => import('./doctor.ts') } satisfies Concern
+export default {
+  plugins: [outbox, mailTransport, dispatcher, mailer],
+  doctor: () => import('./doctor.ts'),
+} satisfies Concern

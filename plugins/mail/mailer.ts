@@ -1,5 +1,4 @@
 import { once } from 'node:events'
-import { setTimeout } from 'node:timers/promises'
 import type { Transaction } from '../../db/connection.ts'
 import { decorator, type With } from '../platform/decorator.ts'
 import { Problem } from '../platform/errors.ts'
@@ -14,7 +13,17 @@ declare module '../platform/decorator.ts' {
   }
 }
 
-const NEEDS = ['settings', 'db', 'outbox', 'audit', 'messages', 'mailTransport', 'jobs', 'metrics'] as const
+const NEEDS = [
+  'settings',
+  'db',
+  'outbox',
+  'audit',
+  'messages',
+  'mailTransport',
+  'jobs',
+  'dispatcher',
+  'metrics',
+] as const
 
 /**
  * For how many seconds a mail is reserved for the process that sends it. That process keeps renewing the lease, so a
@@ -32,7 +41,6 @@ const MAX_BACK_OFF = { outage: 60, other: 600 }
  */
 const MAX_DEFERRAL = 5 * 86_400
 const RESCHEDULE_SECONDS = 10
-const POLL_SECONDS = 1
 
 interface Failure {
   verdict: Verdict | 'expired'
@@ -60,6 +68,7 @@ function createMailer({
   messages,
   mailTransport,
   jobs,
+  dispatcher,
   metrics,
   log,
 }: With<typeof NEEDS>) {
@@ -122,31 +131,9 @@ function createMailer({
     await outbox.undoClockStep(db.pool, MAX_BACK_OFF.other, LEASE)
   })
 
-  // Each connection takes the next mail as soon as it is free, so one slow delivery does not hold up the others.
-  const job = jobs.every('mail', POLL_SECONDS, async (signal) => {
-    const sending = new Set<Promise<unknown>>()
-    const errors: unknown[] = []
-    try {
-      while (!signal.aborted && errors.length === 0) {
-        const room = MAIL_CONNECTIONS - sending.size
-        const due = room > 0 ? await outbox.claim(db.pool, room, LEASE) : []
-        if (signal.aborted) break
-        for (const mail of due) {
-          const delivery: Promise<unknown> = deliver(mail, signal)
-            .catch((error: unknown) => errors.push(error))
-            .finally(() => sending.delete(delivery))
-          sending.add(delivery)
-        }
-        if (sending.size === 0) break
-        if (sending.size === MAIL_CONNECTIONS || due.length < room) {
-          await Promise.race([...sending, setTimeout(POLL_SECONDS * 1000, null, { ref: false })])
-        }
-      }
-    } finally {
-      await Promise.all(sending)
-    }
-    if (errors.length > 0) throw errors[0]
-  })
+  const job = dispatcher.lane<QueuedMail>('mail', deliver, async ({ length }) =>
+    length < MAIL_CONNECTIONS ? outbox.claim(db.pool, MAIL_CONNECTIONS - length, LEASE) : [],
+  )
 
   return {
     /** Queues a mail. It is sent in the background, and only if the transaction commits. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { and, eq, getTableColumns, gt, inArray, ne, type SQL, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, gt, inArray, isNull, ne, type SQL, sql } from 'drizzle-orm'
 import type { Executor, Transaction } from '../../db/connection.ts'
 import { deleteBatch, fromNow, statement } from '../../db/statement.ts'
 import { outbox } from '../../schema/outbox.ts'
@@ -17,6 +17,9 @@ declare module '../platform/decorator.ts' {
 
 const NEEDS = ['settings', 'keys', 'registry'] as const
 
+/** The kinds of row that are sent apart from each other. */
+export type Lane = 'mail' | 'notices'
+
 export interface Envelope {
   kind: MailKind
   to: string
@@ -32,7 +35,7 @@ export interface Envelope {
   params?: MailParams | undefined
 }
 
-export type UnsentMail = Omit<typeof outbox.$inferSelect, 'sealed' | 'dueAt' | 'priority'>
+export type UnsentMail = Omit<typeof outbox.$inferSelect, 'sealed' | 'dueAt' | 'priority' | 'appId'>
 
 export interface QueuedMail extends Pick<UnsentMail, 'id' | 'kind' | 'subjectId' | 'attempts'> {
   sealed: Uint8Array
@@ -51,9 +54,12 @@ const INVITATION: MailKind = 'set_initial_password'
 /** The lowest goes first. An invitation is never urgent, because a script may send thousands, one at a time. */
 const PRIORITY = { urgent: 0, invitation: 1, bulk: 2 }
 
-const mailContext = (id: string): string => `mail ${id}`
+/** What a row's content is sealed with. */
+export const mailContext = (id: string): string => `mail ${id}`
 
 const pending = eq(outbox.state, 'pending')
+const isMail = isNull(outbox.appId)
+export const FAILED_MAIL = and(isMail, eq(outbox.state, 'failed'))
 
 /**
  * Matches mail whose link has expired. A link's token is issued when its mail is queued, so the mail's age is the
@@ -80,7 +86,7 @@ const claimStatement = (linkExpired: SQL) =>
   statement<{ limit: number; lease: number }, QueuedMail>(
     (p) => sql`
       with due as (
-        select id, priority, due_at from ${outbox} where state = 'pending' and due_at <= now()
+        select id, priority, due_at from ${outbox} where state = 'pending' and app_id is null and due_at <= now()
         order by priority, due_at limit ${p.limit}::int for update skip locked
       ), ranked as (select id, priority, row_number() over (order by priority, due_at) as place from due)
       update ${outbox} set due_at = ${fromNow(p.lease)}, attempts = attempts + 1
@@ -88,6 +94,16 @@ const claimStatement = (linkExpired: SQL) =>
       returning id, kind, subject_id as "subjectId", attempts, sealed,
         date_part('epoch', now() - created_at) as age, ${linkExpired} as "linkExpired"`,
   )
+
+/** Each half is ordered like its own index, so that it does not read through the other's backlog. */
+const whatIsDue = statement<object, Record<Lane, boolean | null>>(
+  () => sql`
+    select
+      (select true from ${outbox} where state = 'pending' and app_id is null and due_at <= now()
+        order by priority, due_at limit 1) as mail,
+      (select true from ${outbox} where state = 'pending' and app_id is not null and due_at <= now()
+        order by app_id, due_at limit 1) as notices`,
+)
 
 /** Locked rows are skipped, so that replicas never wait for each other. */
 const pendingAnd = (condition: SQL): SQL =>
@@ -121,6 +137,8 @@ function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
      * places, so invitations never fill every connection. If a sender dies, its mail is due again when the lease ends.
      */
     claim: (on: Executor, limit: number, lease: number): Promise<QueuedMail[]> => claim(on, { limit, lease }),
+
+    whatIsDue: async (on: Executor) => (await whatIsDue(on, {}))[0],
 
     /** Earlier releases queued invitations at the column's default priority, which is the highest. */
     async demoteInvitations(on: Executor): Promise<void> {
@@ -164,11 +182,11 @@ function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
     /** Seconds that the oldest mail still to be sent has waited; 0 if there is none. */
     async oldestAge(on: Executor): Promise<number> {
       const age = sql`greatest(date_part('epoch', now() - min(${outbox.createdAt})), 0)`.mapWith(Number)
-      const [row] = await on.select({ age }).from(outbox).where(pending)
+      const [row] = await on.select({ age }).from(outbox).where(and(isMail, pending))
       return row?.age ?? 0
     },
 
-    countFailed: async (on: Executor): Promise<number> => on.$count(outbox, eq(outbox.state, 'failed')),
+    countFailed: async (on: Executor): Promise<number> => on.$count(outbox, FAILED_MAIL),
 
     listUnsent(
       on: Executor,
@@ -176,12 +194,13 @@ function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
       after: string | undefined,
       limit: number,
     ): Promise<UnsentMail[]> {
-      const { sealed: _sealed, dueAt: _dueAt, priority: _priority, ...columns } = getTableColumns(outbox)
+      const { sealed: _sealed, dueAt: _dueAt, priority: _priority, appId: _appId, ...columns } = getTableColumns(outbox)
       return on
         .select(columns)
         .from(outbox)
         .where(
           and(
+            isMail,
             inArray(outbox.state, state ? [state] : ['pending', 'failed']),
             subjectId ? eq(outbox.subjectId, subjectId) : undefined,
             after ? gt(outbox.id, after) : undefined,
@@ -193,7 +212,7 @@ function createOutbox({ settings, keys, registry }: With<typeof NEEDS>) {
 
     /** Makes one unsent mail due now or, with no id, all that have failed. Mail whose link has expired is left out. */
     async retry(tx: Transaction, id: string | undefined): Promise<number> {
-      const chosen = id ? and(eq(outbox.id, id), ne(outbox.state, 'sent')) : eq(outbox.state, 'failed')
+      const chosen = id ? and(isMail, eq(outbox.id, id), ne(outbox.state, 'sent')) : FAILED_MAIL
       const expired = await tx
         .update(outbox)
         .set({ lastError: LINK_EXPIRED })

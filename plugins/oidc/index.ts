@@ -2,6 +2,8 @@ import type { Concern } from '../platform/decorator.ts'
 import applicationStore from './applications/application-store.ts'
 import applications from './applications/authentication.ts'
 import authorization from './authorization.ts'
+import noticeStore from './back-channel/notice-store.ts'
+import logoutNotices from './back-channel/notices.ts'
 import authorizationCodes from './codes.ts'
 import deviceFlow from './device/device-flow.ts'
 import deviceStore from './device/device-store.ts'
@@ -21,6 +23,7 @@ export default {
     keyStore,
     grantStore,
     deviceStore,
+    noticeStore,
     applications,
     keyRing,
     signingKeys,
@@ -30,6 +33,7 @@ export default {
     applicationRefresh,
     authorization,
     applicationLogout,
+    logoutNotices,
     deviceFlow,
     userApplications,
   ],
