@@ -48,6 +48,7 @@ t.test('Apache with mod_auth_openidc', installed, async (t) => {
   const application = await newApplication(k, {
     redirectUris: [`${site}/oidc/callback`],
     postLogoutRedirectUris: [signedOut],
+    backchannelLogoutUri: `${site}/oidc/callback?logout=backchannel`,
   })
   const config = shipped('single-sign-on/apache.conf', {
     'https://auth.example.com': k.url,
@@ -81,7 +82,7 @@ t.test('Apache with mod_auth_openidc', installed, async (t) => {
     t.notOk(tokens.includes(request.headers.oidc_access_token))
     t.same([...new Set(tokens.map((token) => claimsOf(token).sub))], [user.id])
     await k.app.userAdmin.disable(user.id, OPERATOR)
-    await visitor.send(site + PAGE).then((page) => t.throws(() => echoed(page)))
+    await k.app.logoutNotices.flush()
     t.ok(isSignInPage(await visitor.open(site + PAGE)))
   })
 

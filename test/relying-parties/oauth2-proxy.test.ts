@@ -18,7 +18,11 @@ const PAGE = '/reports/a%20b?year=2026&q=x%26y'
 
 const PROXIES = {
   nginx: (t, addresses, port) =>
-    startNginx(t, shipped('single-sign-on/nginx.conf', { ...addresses, 'listen 80;': `listen 127.0.0.1:${port};` }), port),
+    startNginx(
+      t,
+      shipped('single-sign-on/nginx.conf', { ...addresses, 'listen 80;': `listen 127.0.0.1:${port};` }),
+      port,
+    ),
   traefik: (t, addresses, port) => startTraefik(t, shipped('single-sign-on/traefik.yml', addresses), port),
 }
 
