@@ -60,6 +60,7 @@ t.test('passkeys on the account page', needsChromium(), async (t) => {
     await ada.keyring('addCredential', { credential })
     await press(ada.page, 'Set up an app')
     await prove(ada.page)
+    t.match(await alertOn(ada.page), 'sign in with a passkey')
     await press(ada.page, 'Continue with a passkey')
     await sees(ada.page, 'belongs to another account')
     await ada.page.reload()
