@@ -19,7 +19,9 @@ export async function startSmtp(t, port, { hold, refuseData, ...options } = {}) 
     disableReverseLookup: true,
     closeTimeout: 1,
     async onData(stream, { envelope, hostNameAppearsAs }, done) {
-      const raw = await text(stream)
+      // A sender that is stopped midway has sent nothing.
+      const raw = await text(stream).catch(() => undefined)
+      if (raw === undefined) return
       await hold
       const refused = refuseData?.()
       if (refused) return done(refused)
